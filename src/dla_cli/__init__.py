@@ -1,0 +1,1 @@
+"""Document layout analysis from a few labelled pages."""

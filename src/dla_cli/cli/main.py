@@ -1,0 +1,110 @@
+"""The `dla` program: finds the command, and turns every failure into a message and an exit code."""
+
+import errno
+import functools
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
+import typer
+
+from dla_cli.errors import INTERRUPTED, PIPE_CLOSED, DlaError
+
+# Each is a module of this package with a function `command` and its `EXAMPLE`.
+COMMANDS = (
+    "ingest", "split", "synth", "augment", "train", "eval", "predict", "xycut", "order", "export", "export-mineru",
+    "status",
+)  # fmt: skip
+
+_HEADLESS = (
+    "Install the headless builds: `pip uninstall -y opencv-python ultralytics && "
+    "pip install opencv-python-headless ultralytics-opencv-headless`."
+)
+
+
+def _explain(error: Exception) -> DlaError:
+    if isinstance(error, DlaError):
+        return error
+    if isinstance(error, ImportError) and any(name in str(error) for name in ("libGL", "libglib", "libxcb")):
+        return DlaError(f"OpenCV needs a desktop library such as libGL that is missing here ({error})", _HEADLESS)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        cause = f"the disk is full ({error.strerror})"
+        return DlaError(cause, "Nothing was lost; free some space and run the command again.", error.filename)
+    if isinstance(error, OSError):
+        return DlaError(error.strerror or str(error), "Check the path and its permissions.", error.filename)
+    if isinstance(error, MemoryError):
+        return DlaError("out of memory", "Lower --jobs, or work on fewer or smaller pages.")
+    cause = f"internal error ({type(error).__name__}: {error})"
+    return DlaError(cause, "Please report it, with the traceback that DLA_DEBUG=1 prints.")
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(*args: Any, **kwargs: Any) -> None:
+        try:
+            try:
+                command(*args, **kwargs)
+            finally:
+                sys.stdout.flush()
+        except (typer.Exit, typer.Abort, typer.BadParameter):
+            raise
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+            raise typer.Exit(PIPE_CLOSED) from None
+        except KeyboardInterrupt:
+            raise typer.Exit(INTERRUPTED) from None
+        except Exception as failure:
+            if os.environ.get("DLA_DEBUG"):
+                raise
+            from dla_cli.cli.output import say
+
+            error = _explain(failure)
+            say(f"Error: {error}")
+            raise typer.Exit(error.exit_code) from None
+
+    return run
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"dla {version('dla-cli')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Document layout analysis: from a few labelled pages to a detector that works on your documents."""
+
+
+def build_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
+    """The Typer application with the given commands."""
+    app = typer.Typer(
+        name="dla",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        epilog="\b\nExample:\n  dla ingest demo:pages && dla split && dla synth && dla train && dla eval",
+    )
+    app.callback()(_root)
+    for name in commands:
+        module = importlib.import_module(f"dla_cli.cli.{name.replace('-', '_')}")
+        example = "\n  ".join(module.EXAMPLE.strip().splitlines())
+        app.command(name, epilog=f"\b\nExample:\n  {example}")(_guarded(module.command))
+    return app
+
+
+def main() -> None:
+    """Run `dla`. Only the command that was asked for is loaded, which keeps start-up short in pipes."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, and save training, as for Ctrl-C
+    asked = [name for name in sys.argv[1:2] if name in COMMANDS]
+    build_app(asked or COMMANDS)(prog_name="dla")

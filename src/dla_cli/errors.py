@@ -1,0 +1,35 @@
+"""Errors that users can act on. Each carries the exit code of the public contract."""
+
+from os import PathLike
+
+PARTIAL = 3
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+class DlaError(Exception):
+    """A failure with its cause and remedy, and the file (or `file:line`) that it concerns."""
+
+    exit_code = 1
+
+    def __init__(self, cause: str, remedy: str, file: str | PathLike[str] | None = None) -> None:
+        super().__init__(cause, remedy, file)  # as `args`, so that it survives the trip back from a worker
+        self.cause = cause
+        self.remedy = remedy
+        self.file = file
+
+    def __str__(self) -> str:
+        where = f"{self.file}: " if self.file is not None else ""
+        return f"{where}{self.cause.rstrip('.')}. {self.remedy}"
+
+
+class UsageError(DlaError):
+    """Options that are malformed or contradict each other."""
+
+    exit_code = 2
+
+
+class GateError(DlaError):
+    """A `--fail-under` gate was missed."""
+
+    exit_code = 4

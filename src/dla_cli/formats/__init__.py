@@ -1,0 +1,1 @@
+"""File formats, each a reader and a writer of `Page`."""

@@ -1,0 +1,47 @@
+"""PDF pages as pixels. PyMuPDF is not thread-safe: use these from one thread, or from processes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import pymupdf
+
+from dla_cli.errors import DlaError
+from dla_cli.files import unreadable
+from dla_cli.images import Pixels, check_size
+
+
+@contextmanager
+def open_pdf(path: Path) -> Iterator[Any]:
+    """The `pymupdf.Document`; MuPDF's failures in the block become `DlaError`."""
+    pymupdf.TOOLS.mupdf_display_errors(False)  # they would go to stdout, among the results
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise unreadable(path, error) from None
+    try:
+        with pymupdf.open(path, filetype="pdf") as document:
+            if document.needs_pass:
+                raise DlaError("the PDF is encrypted", "Save a copy without the password.", path)
+            if not document.is_pdf or not document.page_count:
+                raise DlaError("it is not a PDF, or has no pages", "Copy or save it again.", path)
+            yield document
+    except (RuntimeError, pymupdf.mupdf.FzErrorBase) as error:
+        raise DlaError(f"the PDF is damaged ({error})", "Copy or save it again.", path) from None
+
+
+def to_pixel_matrix(page: Any, dpi: float) -> Any:
+    """The `pymupdf.Matrix` from the coordinates of the page's text to those of `render`, rotation included."""
+    return page.rotation_matrix * pymupdf.Matrix(dpi / 72, dpi / 72)
+
+
+def render(page: Any, dpi: float, path: Path) -> Pixels:
+    """The `pymupdf.Page` as a viewer shows it."""
+    zoom = dpi / 72
+    check_size(page.rect.width * zoom, page.rect.height * zoom, path)
+    pixmap = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom), alpha=False)
+    rgb = np.frombuffer(pixmap.samples_mv, np.uint8).reshape(pixmap.height, pixmap.width, 3)
+    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), dtype=np.uint8)

@@ -1,0 +1,134 @@
+"""Pixels: decoding as a viewer shows them, resizing without aliasing, encoding."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from dla_cli.errors import DlaError
+from dla_cli.files import digest, unreadable
+
+Pixels = NDArray[np.uint8]
+"""`[height, width]` grey, or `[height, width, 3]` in OpenCV's blue, green, red order."""
+
+IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".jp2", ".gif"})
+MAX_PIXELS = 170_000_000
+JPEG_QUALITY = 90
+
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "JPEG2000", "GIF")
+_ORIENTATION = 0x0112
+
+
+def check_size(width: float, height: float, file: Path) -> None:
+    """Refuse a page past the pixel limit, before it is decoded or rendered."""
+    if width * height > MAX_PIXELS:
+        raise _too_large(file)
+
+
+def _too_large(file: Path) -> DlaError:
+    cause = f"the page is past the limit of {MAX_PIXELS // 10**6} megapixels"
+    return DlaError(cause, "Scale it down, or for a PDF lower --dpi.", file)
+
+
+@contextmanager
+def open_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
+    """The file (or `content`, named by `path`) opened but not decoded; failures in the block become `DlaError`."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Pillow warns about sizes and metadata that are checked here
+            image = Image.open(path if content is None else io.BytesIO(content), formats=_FORMATS)
+        with image:
+            yield image
+    except Image.DecompressionBombError:
+        raise _too_large(path) from None
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise unreadable(path, error) from None
+    except UnidentifiedImageError:
+        remedy = "Save it as PNG, JPEG, TIFF, BMP or WebP."
+        raise DlaError("it is damaged, or not an image in a known format", remedy, path) from None
+    except (OSError, SyntaxError, ValueError, EOFError, TypeError) as error:
+        raise DlaError(f"the image is damaged ({error})", "Copy or save it again.", path) from None
+
+
+def frame_count(path: Path) -> int:
+    """Pages in an image file. Only TIFF has several: other formats' frames are previews or animation."""
+    with open_image(path) as image:
+        return int(getattr(image, "n_frames", 1)) if image.format == "TIFF" else 1
+
+
+def orientation(image: Image.Image) -> int:
+    """The EXIF orientation, 1 (stored upright) to 8."""
+    return int(image.getexif().get(_ORIENTATION) or 1)
+
+
+def read_image(path: Path, frame: int = 0, content: bytes | None = None) -> Pixels:
+    """Upright 8-bit pixels, with transparency on white. A truncated file is an error, never a grey band."""
+    with open_image(path, content) as image:
+        image.seek(frame)
+        check_size(*image.size, path)
+        image.load()
+        if orientation(image) != 1:
+            ImageOps.exif_transpose(image, in_place=True)
+        return _to_pixels(image)
+
+
+def _to_pixels(image: Image.Image) -> Pixels:
+    if image.mode.startswith("I") or image.mode == "F":
+        values = np.asarray(image, dtype=np.float32)
+        top = float(values.max())
+        white = 1 if image.mode == "F" and top <= 1 else 255 if top <= 255 else max(top, 65535)
+        return np.asarray(np.rint(values.clip(min=0) * (255 / white)), dtype=np.uint8)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    palette = np.array(image.getpalette() or (), dtype=np.uint8).reshape(-1, 3)
+    if image.mode in ("1", "L") or (image.mode == "P" and (palette == palette[:, :1]).all()):
+        return np.asarray(image if image.mode == "L" else image.convert("L"))
+    rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), dtype=np.uint8)
+
+
+def to_grey(pixels: Pixels) -> Pixels:
+    """One channel."""
+    return pixels if pixels.ndim == 2 else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), dtype=np.uint8)
+
+
+def to_colour(pixels: Pixels) -> Pixels:
+    """Three channels."""
+    return pixels if pixels.ndim == 3 else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR), dtype=np.uint8)
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Resize, averaging when shrinking so that small print does not alias."""
+    if pixels.shape[:2] == (height, width):
+        return pixels
+    shrinks = width < pixels.shape[1] or height < pixels.shape[0]
+    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(pixels, (width, height), interpolation=method), dtype=np.uint8)
+
+
+def fit(pixels: Pixels, long_side: int) -> Pixels:
+    """Resize to a long side, keeping the aspect ratio."""
+    height, width = pixels.shape[:2]
+    scale = long_side / max(height, width)
+    return resize(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+
+
+def encode(pixels: Pixels, suffix: str = ".jpg") -> bytes:
+    """The bytes of a `.jpg` or `.png` file."""
+    options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if suffix == ".jpg" else []
+    return cv2.imencode(suffix, pixels, options)[1].tobytes()
+
+
+def fingerprint(pixels: Pixels) -> str:
+    """A hash that is equal for equal pixels, whatever file they were saved in, grey or colour."""
+    if pixels.ndim == 3:
+        coarse = pixels[::16, ::16]
+        if (coarse == coarse[..., :1]).all() and (pixels == pixels[..., :1]).all():
+            pixels = pixels[..., 0]
+    return digest([pixels.shape, digest(np.ascontiguousarray(pixels).data)])

@@ -1,0 +1,33 @@
+"""The one parallel map."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import joblib
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def cores(jobs: int | None = None) -> int:
+    """`jobs`, or else the cores that this process may use, container quotas included."""
+    return jobs or int(joblib.cpu_count())
+
+
+def parallel_map(
+    function: Callable[[T], R], items: Iterable[T], jobs: int | None = None, *, threads: bool = False
+) -> Iterator[R]:
+    """Yield `function(item)` in the order of `items`, which are read lazily.
+
+    Threads start at once and share memory: use them for work that releases the GIL. PyMuPDF needs processes,
+    and then the function, items and results must pickle.
+    """
+    workers = cores(jobs)
+    if workers == 1:
+        yield from map(function, items)
+        return
+    # joblib runs ahead without limit when the consumer is slow, so it gets the items in bounded rounds.
+    remaining = iter(items)
+    with joblib.Parallel(workers, prefer="threads" if threads else "processes") as pool:
+        while batch := [item for _, item in zip(range(8 * workers), remaining, strict=False)]:
+            yield from [function(batch[0])] if len(batch) == 1 else pool(map(joblib.delayed(function), batch))

@@ -1,0 +1,35 @@
+"""How library code tells its caller about progress, remarks and inputs that it could not use."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from dla_cli.errors import DlaError
+
+T = TypeVar("T")
+
+
+class Reporter:
+    """Collects skipped inputs and prints nothing. The command line subclasses it to print."""
+
+    def __init__(self) -> None:
+        self.skipped: list[DlaError] = []
+
+    def note(self, message: str) -> None:
+        """Something that the user should know, as plain text."""
+
+    def skip(self, error: DlaError) -> None:
+        """An input that could not be used while the rest goes on. The command then exits with 3."""
+        self.skipped.append(error)
+
+    @contextmanager
+    def progress(self, title: str, total: float | None) -> Iterator[Callable[[float], None]]:
+        """Long work. Call the yielded function with the amount done so far."""
+        yield lambda done: None
+
+    def track(self, items: Iterable[T], title: str, total: int | None = None) -> Iterator[T]:
+        """Yield `items`, counting each as one unit of progress."""
+        with self.progress(title, total) as update:
+            for done, item in enumerate(items, 1):
+                yield item
+                update(done)

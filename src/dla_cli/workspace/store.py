@@ -1,0 +1,168 @@
+"""A workspace's files: reading them, and changing them so that a crash leaves the last good state."""
+
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from dla_cli.errors import DlaError
+from dla_cli.files import write_atomically
+from dla_cli.page import Page
+from dla_cli.workspace.manifest import UNSPLIT, Dataset, Manifest, Model, Selection
+
+LOCK_SECONDS = 10.0
+_OWN = {"manifest.yaml", "datasets", "models", "runs", ".staging", ".lock"}
+_MAKERS = {"real": "dla ingest SRC", "synth": "dla synth"}
+
+
+class Workspace:
+    """`manifest` is the state as last read. Only `edit` changes it; readers take no lock."""
+
+    def __init__(self, root: Path | str = "dla-work", *, create: bool = False) -> None:
+        """Open a workspace. With `create` it may be missing, and the first commit makes it."""
+        self.root = Path(root)
+        self.manifest = self._read()
+        if self._manifest_file.exists():
+            return
+        if not create:
+            raise DlaError("there is no workspace here", "Run `dla ingest SRC`, or name one with -w.", self.root)
+        if self.root.exists() and not self.root.is_dir():
+            raise DlaError("it is a file, not a workspace", "Name a folder with -w.", self.root)
+        # Leftovers in our own folders get deleted, so they must never be somebody else's.
+        taken = sorted(name for name in _OWN if (self.root / name).exists())
+        if taken and ".staging" not in taken:
+            cause = f"it is not a workspace, and already holds `{taken[0]}`"
+            raise DlaError(cause, "Name a new or empty folder with -w.", self.root)
+
+    @property
+    def _manifest_file(self) -> Path:
+        return self.root / "manifest.yaml"
+
+    def _read(self) -> Manifest:
+        return Manifest.read(self._manifest_file) if self._manifest_file.exists() else Manifest()
+
+    def dataset(self, name: str) -> Dataset:
+        """A dataset's record, stale or not."""
+        if name not in self.manifest.datasets:
+            make = f"Run `{_MAKERS[name]}` first. " if name in _MAKERS else ""
+            known = ", ".join(self.manifest.datasets) or "none"
+            raise DlaError(f"there is no dataset {name!r}", f"{make}The datasets are: {known}.", self.root)
+        return self.manifest.datasets[name]
+
+    def model(self, name: str | None = None) -> tuple[str, Model]:
+        """A model's name and record; by default the newest."""
+        models = self.manifest.models
+        if not models:
+            raise DlaError("there is no model yet", "Run `dla train` first.", self.root)
+        name = name or next(reversed(models))
+        if name not in models:
+            raise DlaError(f"there is no model {name!r}", f"The models are: {', '.join(models)}.", self.root)
+        return name, models[name]
+
+    def inputs(self, selections: Iterable[Selection]) -> dict[str, str]:
+        """A recipe's `inputs`. Refuses a selection that is missing, empty or stale."""
+        hashes = {}
+        for selection in selections:
+            dataset = self.dataset(selection.dataset)
+            if reason := self.manifest.why_stale(dataset.recipe):
+                commands = "`, then `".join(self.manifest.rebuild_commands(selection.dataset))
+                raise DlaError(f"dataset {selection.dataset!r} is stale: {reason}", f"Run `{commands}`.", self.root)
+            current = self.manifest.hash_of(selection)
+            if current is None:
+                remedy = f"Its splits are: {', '.join(dataset.splits)}."
+                if not dataset.recipe.inputs:
+                    name = "" if selection.dataset == "real" else f" {selection.dataset}"
+                    again = "" if UNSPLIT in dataset.splits or selection.split == "test" else " --reassign"
+                    remedy = f"Run `dla split{name}{again}` first."
+                raise DlaError(f"dataset {selection.dataset!r} has no {selection.split} pages", remedy, self.root)
+            hashes[str(selection)] = current
+        return hashes
+
+    def pages(self, selection: Selection) -> Iterator[Page]:
+        """Stream stored pages, stale or not: `inputs` is the check. `image` is relative to the workspace."""
+        path = self.root / self.dataset(selection.dataset).pages
+        remedy = "If another command replaced the dataset just now, run this one again; otherwise restore the file."
+        try:
+            with path.open("rb") as file:
+                for line in file:
+                    page = Page.model_validate_json(line)
+                    if selection.split in (None, page.split):
+                        yield page
+        except (FileNotFoundError, ValidationError):
+            raise DlaError("the dataset's pages are missing or damaged", remedy, path) from None
+
+    def image(self, page: Page) -> Path:
+        """The file with a stored page's pixels."""
+        if page.image is None:
+            raise DlaError(f"page {page.id!r} was stored without an image", "Ingest the image or PDF.", self.root)
+        return self.root / page.image
+
+    def for_caller(self, page: Page) -> Page:
+        """A stored page whose `image` opens from the caller's folder."""
+        return page if page.image is None else page.but(image=str(self.image(page)))
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """A private folder on the workspace's disk, deleted afterwards. Its lock tells others that it is in use."""
+        is_new = not self.root.exists()
+        folder = self.root / ".staging" / uuid.uuid4().hex
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        lock = folder.with_suffix(".lock")
+        try:
+            with FileLock(lock):
+                folder.mkdir()
+                try:
+                    yield folder
+                finally:
+                    shutil.rmtree(folder, ignore_errors=True)
+        finally:
+            lock.unlink(missing_ok=True)
+            if is_new and not self._manifest_file.exists():
+                with suppress(OSError):  # not empty: another command is making the same workspace
+                    folder.parent.rmdir()
+                    self.root.rmdir()
+
+    @contextmanager
+    def edit(self) -> Iterator[Manifest]:
+        """The current manifest, under the lock. Rename files into place inside the block; leaving it commits."""
+        lock = FileLock(self.root / ".lock")
+        try:
+            lock.acquire(timeout=LOCK_SECONDS)
+        except Timeout:
+            cause = "another command is holding the workspace's lock"
+            raise DlaError(cause, "Wait for it to end, then run this one again.", lock.lock_file) from None
+        try:
+            manifest = self._read()
+            try:
+                yield manifest
+                write_atomically(self._manifest_file, manifest.to_yaml())
+            finally:
+                self.manifest = self._read()
+                self._sweep()
+        finally:
+            lock.release()
+
+    def _sweep(self) -> None:
+        """Delete replaced dataset files, and what killed commands left. Models are never deleted."""
+        kept = {path for record in self.manifest.datasets.values() for path in (record.pages, *record.folders)}
+        for pattern in ("datasets/*/pages-*.jsonl", "datasets/*/images-*"):
+            for path in self.root.glob(pattern):
+                if path.relative_to(self.root).as_posix() not in kept:
+                    _delete(path)
+        for path in self.root.glob(".staging/*"):
+            if path.is_dir():
+                with suppress(Timeout), FileLock(path.with_suffix(".lock"), timeout=0):
+                    _delete(path)
+                    _delete(path.with_suffix(".lock"))
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with suppress(OSError):
+            path.unlink()
