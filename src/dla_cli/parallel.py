@@ -1,5 +1,6 @@
 """The one parallel map."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
@@ -7,6 +8,9 @@ import joblib
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+PDF_LOCK = threading.RLock()
+"""PyMuPDF is not thread-safe: code that may run in several threads holds this while it uses it."""
 
 
 def cores(jobs: int | None = None) -> int:

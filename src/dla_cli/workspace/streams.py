@@ -1,10 +1,12 @@
 """Page streams: what `predict`, `xycut` and `order` read from files or a dataset, and store with `--name`."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from dla_cli.errors import DlaError
 from dla_cli.page import DEFAULT_DPI, Page
@@ -15,6 +17,11 @@ from dla_cli.workspace.store import Workspace
 
 if TYPE_CHECKING:
     from dla_cli.images import Pixels
+
+R = TypeVar("R")
+
+# Threads render PDF pages one at a time. From about this many, processes earn back the time they take to start.
+_PDF_PAGES_FOR_PROCESSES = 40
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,42 @@ def _load_stored(page: Page, image: Path) -> tuple[Page, "Pixels"]:
     from dla_cli.images import read_image
 
     return page, read_image(image)
+
+
+def map_sources(
+    function: Callable[[Page, "Pixels"], R],
+    sources: Iterable[Source],
+    reporter: Reporter,
+    jobs: int | None = None,
+    *,
+    threads: bool = False,
+) -> Iterator[R]:
+    """Load each source and yield `function(page, pixels)`, in order. A page that raises `DlaError` is skipped.
+
+    `function` runs in several threads at once, or for long PDFs in processes, so it must also pickle.
+    With `threads` it never leaves this process.
+    """
+    from dla_cli.parallel import parallel_map
+
+    remaining = iter(sources)
+    first = list(islice(remaining, 2 * _PDF_PAGES_FOR_PROCESSES))
+    threads = threads or sum(source.is_pdf for source in first) < _PDF_PAGES_FOR_PROCESSES
+    for result in parallel_map(partial(_apply, function), chain(first, remaining), jobs, threads=threads):
+        if isinstance(result, DlaError):
+            reporter.skip(result)
+        else:
+            yield result
+
+
+def _apply(function: Callable[[Page, "Pixels"], R], source: Source) -> R | DlaError:
+    from dla_cli.parallel import PDF_LOCK
+
+    try:
+        with PDF_LOCK if source.is_pdf else nullcontext():
+            page, pixels = source.load()
+        return function(page, pixels)
+    except DlaError as error:
+        return error
 
 
 def require_some(pages: Iterable[Page], reporter: Reporter) -> Iterator[Page]:

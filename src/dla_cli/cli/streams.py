@@ -1,0 +1,63 @@
+"""What the commands that find blocks share: pages from files or `--on`, printed, and stored with `--name`."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dla_cli.errors import UsageError
+
+if TYPE_CHECKING:
+    from dla_cli.page import Page
+    from dla_cli.reporter import Reporter
+    from dla_cli.workspace.streams import Source
+
+Files = Annotated[
+    list[Path] | None,
+    # A file that cannot be read is skipped and named later, not refused here with all the others.
+    typer.Argument(metavar="FILE...", readable=False, show_default=False, help="Images, PDFs, or folders of them."),
+]
+
+
+def stream_pages(
+    step: str,
+    find: Callable[[Iterable["Source"], "Reporter"], Iterable["Page"]],
+    options: dict[str, Any],
+    *,
+    files: list[Path] | None,
+    on: str | None,
+    name: str | None,
+    force: bool,
+    dpi: int,
+    workspace: Path,
+    quiet: bool,
+    parameters: dict[str, Any] | None = None,
+) -> None:
+    """Print the pages that `find` makes of the sources.
+
+    `options` are the command's own, for the recorded command line. `parameters` is whatever else decides the
+    result, such as a model's hash.
+    """
+    from dla_cli.cli.output import reporting, show_pages
+    from dla_cli.workspace import Recipe, Selection, Workspace, command_line
+    from dla_cli.workspace.streams import file_sources, require_some, stored_sources, storing
+
+    if bool(files) == (on is not None):
+        cause = "both files and --on were given" if files else "there is nothing to read"
+        raise UsageError(cause, "Name images or PDFs, or else a dataset with --on DATASET[:SPLIT].")
+    with reporting(quiet) as reporter:
+        if on is None:
+            sources, inputs = file_sources(files or [], reporter, dpi), {}
+            options = options | {"dpi": dpi}
+        else:
+            store, selection = Workspace(workspace), Selection.parse(on)
+            sources, inputs = stored_sources(store, selection), store.inputs([selection])
+        pages = require_some(find(sources, reporter), reporter)
+        if name is not None:
+            command = command_line(step, files or [], on=on, **options, name=name)
+            recipe = Recipe(step=step, command=command, parameters=options | (parameters or {}), inputs=inputs)
+            pages = storing(pages, Workspace(workspace, create=True), name, recipe, force=force)
+        show_pages(reporter.track(pages, "Pages"))
+        if name is not None:
+            reporter.note(f"Stored as dataset {name!r}.")
