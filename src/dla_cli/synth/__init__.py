@@ -1,0 +1,1 @@
+"""New labelled pages from the blocks of real ones. `step.synthesise` is the entry point."""

@@ -1,0 +1,95 @@
+"""The balance engine: real pages, with the blocks of over-frequent classes erased in place."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import cv2
+import numpy as np
+import shapely
+
+from dla_cli.images import Pixels
+from dla_cli.parallel import parallel_map
+from dla_cli.synth.job import Job, Made
+from dla_cli.synth.paper import Paper
+from dla_cli.synth.settings import Balance
+from dla_cli.synth.sources import NESTED, Mask, SourcePage
+
+_FRINGE = 0.002  # of the long side: ink that a tight label leaves outside, such as descenders
+
+
+def make_pages(job: Job, settings: Balance) -> Iterator[Made]:
+    """The versions of one source page follow each other, so that it is decoded once."""
+    tasks, start = [], 0
+    for source, versions in sorted(choose(job.sources, job.count, settings.threshold, job.seed).items()):
+        tasks.append((job.sources[source], start, versions))
+        start += len(versions)
+    for pages in parallel_map(partial(_make_versions, job), tasks, job.jobs, threads=True):
+        yield from pages
+
+
+def choose(sources: Sequence[SourcePage], count: int, threshold: int | None, seed: int) -> dict[int, list[Mask]]:
+    """For each source that is used, the blocks that each of its versions keeps; `count` versions in all.
+
+    A pass reads the pages in a seeded order and keeps a block until its class has reached the threshold, by default
+    the median class count of those pages. Pages left empty are dropped, and passes repeat until there are enough.
+    """
+    random = np.random.default_rng(seed)
+    versions: dict[int, list[Mask]] = {}
+    while count:
+        order = random.permutation(len(sources))[:count].tolist()
+        totals = Counter(label for source in order for label in sources[source].labels)
+        left = dict.fromkeys(totals, threshold or math.ceil(statistics.median(totals.values())))
+        for source in order:
+            labels = sources[source].labels
+            kept = np.zeros(len(labels), np.bool_)
+            for block in random.permutation(len(labels)):
+                kept[block] = left[labels[block]] > 0
+                left[labels[block]] -= 1
+            if kept.any():
+                versions.setdefault(source, []).append(kept)
+                count -= 1
+    return versions
+
+
+def _make_versions(job: Job, task: tuple[SourcePage, int, list[Mask]]) -> list[Made]:
+    page, start, versions = task
+    eraser = _Eraser(page)
+    made = []
+    for index, kept in enumerate(versions, start):
+        blocks = [page.block(block, number) for number, block in enumerate(np.flatnonzero(kept).tolist())]
+        made.append(job.save(index, eraser.keep(kept), blocks, [page], shapely.union_all(eraser.shapes[kept]).area))
+    return made
+
+
+class _Eraser:
+    def __init__(self, page: SourcePage) -> None:
+        self.page, self.pixels, self.shapes = page, page.pixels(), page.shapes()
+        self.rects = [tuple(rect) for rect in page.rects().tolist()]
+        labelled = page.mask(range(len(self.rects)))
+        self.tones = [Paper.around(self.pixels, labelled, rect).tone for rect in self.rects]
+        self.areas = shapely.area(self.shapes)
+
+    def keep(self, kept: Mask) -> Pixels:
+        """The page with paper over the other blocks. Kept ones lose only what is nested in them."""
+        pixels = self.pixels.copy()
+        protected = self.page.mask(np.flatnonzero(kept).tolist())
+        for block in np.flatnonzero(~kept).tolist():
+            shared = shapely.area(shapely.intersection(self.shapes, self.shapes[block]))
+            around = (shared >= NESTED * self.areas[block]) & (shared < NESTED * self.areas) & kept
+            if around.any():
+                self._erase(pixels, block, self.page.mask(np.flatnonzero(kept & ~around).tolist()), 0)
+            else:
+                self._erase(pixels, block, protected, math.ceil(_FRINGE * max(protected.shape)))
+        return pixels
+
+    def _erase(self, pixels: Pixels, block: int, protected: Mask, fringe: int) -> None:
+        left, top, right, bottom = self.rects[block]
+        left, top = max(0, left - fringe), max(0, top - fringe)
+        right, bottom = min(self.page.width, right + fringe), min(self.page.height, bottom + fringe)
+        outline = self.page.mask([block], (left, top, right, bottom)).view(np.uint8)
+        grown = cv2.dilate(outline, np.ones((2 * fringe + 1,) * 2, np.uint8))
+        window = np.s_[top:bottom, left:right]
+        pixels[window][(grown > 0) & ~protected[window]] = self.tones[block]

@@ -1,0 +1,89 @@
+"""Source pages at the size of the output, with their labels in arrays so that a million blocks fit in memory."""
+
+import math
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from dla_cli.geometry import Floats, boxes_of
+from dla_cli.images import Pixels, read_image, resize
+from dla_cli.page import Block, Page
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Rect = tuple[int, int, int, int]
+"""Whole pixels: left, top, right, bottom, with the last two excluded."""
+
+NESTED = 0.9
+"""A block with this share of its area in another is nested in it."""
+
+_FRACTION_BITS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class SourcePage:
+    """The blocks that have a label and an area on the page, in the pixels of the resized page."""
+
+    id: str
+    image: Path
+    width: int
+    height: int
+    labels: list[str]
+    boxes: Floats
+    polygons: dict[int, Floats]
+
+    @classmethod
+    def of(cls, page: Page, image: Path, long_side: int) -> "SourcePage":
+        """Labels are scaled by the very factors that the pixels are, so they stay exact."""
+        size = np.maximum(1, np.rint(np.array(page.size) * (long_side / max(page.size))))
+        scale = size / page.size
+        blocks = [block for block in page.blocks if block.label is not None]
+        boxes = (boxes_of(blocks).reshape(-1, 2, 2) * scale).clip(0, size).reshape(-1, 4)
+        usable = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) > 0.01  # the precision in which labels are written
+        blocks = [block for block, keep in zip(blocks, usable, strict=True) if keep]
+        polygons = {i: (np.array(b.polygon) * scale).clip(0, size) for i, b in enumerate(blocks) if b.polygon}
+        labels = [sys.intern(str(block.label)) for block in blocks]
+        return cls(str(page.id), image, int(size[0]), int(size[1]), labels, boxes[usable], polygons)
+
+    def pixels(self) -> Pixels:
+        """The resized image."""
+        return resize(read_image(self.image), self.width, self.height)
+
+    def shapes(self) -> NDArray[Any]:
+        """Each block's true outline, as a valid Shapely geometry."""
+        shapes: NDArray[Any] = shapely.box(*self.boxes.T)
+        for index, polygon in self.polygons.items():
+            shapes[index] = shapely.make_valid(shapely.Polygon(polygon))
+        return shapes
+
+    def rects(self) -> Ints:
+        """The whole pixels that each block touches, `[n, 4]`."""
+        return np.hstack([np.floor(self.boxes[:, :2]), np.ceil(self.boxes[:, 2:])]).astype(np.int64)
+
+    def mask(self, blocks: Iterable[int], rect: Rect | None = None) -> Mask:
+        """The pixels of `rect`, which holds the blocks and is by default the page, that the blocks touch."""
+        x, y, right, bottom = rect or (0, 0, self.width, self.height)
+        mask = np.zeros((bottom - y, right - x), np.uint8)
+        for index in blocks:
+            if index in self.polygons:
+                # OpenCV puts whole coordinates at pixel centres; labels put them at pixel corners.
+                points = np.rint((self.polygons[index] - (x + 0.5, y + 0.5)) * 2**_FRACTION_BITS).astype(np.int32)
+                cv2.fillPoly(mask, [points], 1, shift=_FRACTION_BITS)
+            else:
+                x0, y0, x1, y1 = (self.boxes[index] - (x, y, x, y)).tolist()
+                mask[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)] = 1
+        return mask.view(np.bool_)
+
+    def block(self, index: int, number: int, dx: int = 0, dy: int = 0, **keys: int) -> Block:
+        """Block `index` moved by whole pixels, as block `number` of a new page."""
+        x0, y0, x1, y1 = self.boxes[index].tolist()
+        box = (round(x0 + dx, 2), round(y0 + dy, 2), round(x1 + dx, 2), round(y1 + dy, 2))
+        polygon = (self.polygons[index] + (dx, dy)).round(2).tolist() if index in self.polygons else None
+        return Block(id=f"b{number}", label=self.labels[index], bbox=box, polygon=polygon, **keys)
