@@ -1,0 +1,6 @@
+"""Built-in pages with exact labels, typeset with the fonts inside PyMuPDF. For one thread, or for processes."""
+
+from dla_cli.typeset.demo import demo_page_count, demo_pages, is_demo
+from dla_cli.typeset.documents import Document
+
+__all__ = ["Document", "demo_page_count", "demo_pages", "is_demo"]

@@ -1,0 +1,69 @@
+"""Setting text. MuPDF's HTML engine does the shaping, the bidirectional ordering and the line breaks."""
+
+import html
+import math
+import re
+from bisect import bisect_left
+from typing import Any
+
+import pymupdf
+
+from dla_cli.typeset.canvas import Canvas
+from dla_cli.typeset.scripts import ZERO_WIDTH_SPACE
+from dla_cli.typeset.style import Face
+
+_UNLIMITED = 10_000.0
+# A story is cut to its rectangle. This padding, in points, saves the accents and italics that reach out of a line.
+_BLEED = 20
+# MuPDF reads `left` as the side where lines start, so it is the right side in right-to-left text.
+_ALIGN = {"start": "left", "end": "right", "center": "center", "justify": "justify"}
+_IDEOGRAPH = "\u4e00-\u9fff"
+_BREAK = re.compile(f"(?<=[ {ZERO_WIDTH_SPACE}])(?=[^ {ZERO_WIDTH_SPACE}])|(?<=[^ ])(?=[{_IDEOGRAPH}])")
+
+
+def write(
+    canvas: Canvas, text: str, face: Face, width: float, x: float = 0, y: float = 0, *, lead: str = "", lines: int = 0
+) -> float:
+    """Set `text` from `x`, `y` and give its height. `lead` comes first, in bold; `lines`, if given, cuts it short."""
+    story, height = _place(text, face, width, lead, lines)
+    canvas.story(story, x - _BLEED * face.stretch, y - _BLEED, face.stretch)
+    return height
+
+
+def line_count(text: str, face: Face, width: float) -> int:
+    """The lines that `text` takes."""
+    return round(_place(text, face, width)[1] / face.line)
+
+
+def split(text: str, face: Face, width: float, lines: int) -> tuple[str, str]:
+    """What the first `lines` lines of a longer text hold, and the rest."""
+    breaks = [match.start() for match in _BREAK.finditer(text)]
+    too_long = bisect_left(breaks, True, key=lambda end: line_count(text[:end].rstrip(), face, width) > lines)
+    end = breaks[max(too_long - 1, 0)]
+    return text[:end], text[end:]
+
+
+def printed(text: str, face: Face) -> str:
+    """The characters that `write` shows."""
+    return (text.upper() if face.capitals else text).replace(ZERO_WIDTH_SPACE, "").strip()
+
+
+def _place(text: str, face: Face, width: float, lead: str = "", lines: int = 0) -> tuple[Any, float]:
+    markup = html.escape(text.upper() if face.capitals else text)
+    if lead:
+        markup = f"<b>{html.escape(lead)}</b> {markup}"
+    paragraph = f'<p dir="{face.script.direction}" style="{_css(face)}">{markup}</p>'
+    story = pymupdf.Story(f'<body style="margin:0;padding:{_BLEED}pt {_BLEED}pt 0">{paragraph}</body>')
+    bottom = (lines + 0.9) * face.line if lines else _UNLIMITED
+    _, filled = story.place((0, 0, width / face.stretch + 2 * _BLEED, bottom + _BLEED))
+    return story, float(filled[3]) - _BLEED
+
+
+def _css(face: Face) -> str:
+    colour = "#" + "".join(f"{math.floor(part * 255):02x}" for part in face.colour)
+    latin = face.script.name == "latin"  # the other scripts' fonts have no italic
+    return (
+        f"margin:0;font-family:{face.family};font-size:{face.size:.2f}pt;line-height:{face.leading:.3f};"
+        f"color:{colour};text-align:{_ALIGN[face.align]};text-indent:{face.indent:.2f}em;"
+        f"font-weight:{'bold' if face.bold else 'normal'};font-style:{'italic' if face.italic and latin else 'normal'}"
+    )
