@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import joblib
@@ -16,6 +17,19 @@ PDF_LOCK = threading.RLock()
 def cores(jobs: int | None = None) -> int:
     """`jobs`, or else the cores that this process may use, container quotas included."""
     return jobs or int(joblib.cpu_count())
+
+
+@contextmanager
+def one_opencv_thread() -> Iterator[None]:
+    """For work that is parallel by page: OpenCV's own threads would only compete, and overrun `--jobs`."""
+    import cv2
+
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(before)
 
 
 def parallel_map(
