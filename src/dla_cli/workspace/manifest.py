@@ -110,12 +110,12 @@ class Model(_Record):
 
 
 class Evaluation(_Record):
-    """A model's scores on one selection. `held_out` is False if the model has seen any of the pages."""
+    """A model's scores on one selection. `held_out` is False if it has seen any of the pages, None if unknown."""
 
     recipe: Recipe
     model: str
     on: str
-    held_out: bool
+    held_out: bool | None = None
     classes: list[str]
     scores: dict[str, float]
 
