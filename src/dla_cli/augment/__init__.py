@@ -1,0 +1,1 @@
+"""Camera-like and scanner-like copies of pages, with labels that follow the pixels. `step.augment` is the command."""

@@ -1,0 +1,195 @@
+"""`dla augment`: copies of a dataset's pages, stored as a new dataset."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from dla_cli.augment.backgrounds import Background, find_backgrounds, hash_backgrounds, reduce_backgrounds
+from dla_cli.augment.config import changes_as_json, load_config
+from dla_cli.augment.copies import make_copy
+from dla_cli.augment.original import Original
+from dla_cli.augment.review import CAUSES
+from dla_cli.augment.settings import DEFAULT_SIZE, MAX_PAGES, MAX_SIZE, MIN_SIZE, Config
+from dla_cli.errors import DlaError, UsageError
+from dla_cli.images import encode, read_image
+from dla_cli.page import HELD_OUT, Page
+from dla_cli.parallel import cores, parallel_map
+from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
+from dla_cli.reporter import Reporter
+from dla_cli.workspace import Dataset, DatasetDraft, Recipe, Selection, Workspace, already_built, command_line
+from dla_cli.workspace.drafts import SHEET
+
+DEFAULT_COPIES, DEFAULT_MOST = 8, 2000
+_WORTH_PROCESSES = 200
+"""Fewer pages are done in threads before worker processes would have started."""
+
+
+@dataclass(frozen=True)
+class Augmented:
+    """`is_new` is False if the same step had been done already."""
+
+    name: str
+    dataset: Dataset
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What all the pages of one run share."""
+
+    preset: str
+    config: Config
+    size: int
+    seed: int
+    backgrounds: Sequence[Background]
+    folder: Path
+
+
+@dataclass(frozen=True)
+class _Task:
+    """Copies of one source. Copy `k` is page `first + k` of the new dataset."""
+
+    page: Page
+    image: Path
+    first: int
+    copies: range
+
+
+def augment(
+    workspace: Workspace,
+    source: str = "real:train",
+    *,
+    preset: str | None = None,
+    config: str | Path | None = None,
+    backgrounds: Sequence[Path] = (),
+    count: int | None = None,
+    size: int = DEFAULT_SIZE,
+    seed: int = 0,
+    name: str | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    reporter: Reporter | None = None,
+) -> Augmented:
+    """Make `count` copies, shared evenly among the pages of `source`. `config` is a file, or JSON text."""
+    reporter = reporter or Reporter()
+    preset, settings = load_config(preset, config)
+    _check(settings, backgrounds, count, size)
+    selection = _selection(workspace, source)
+    inputs = workspace.inputs([selection])
+    pages = _with_images(workspace, selection, reporter)
+    count = count or min(DEFAULT_COPIES * len(pages), DEFAULT_MOST)
+    if name is None:
+        name = f"{preset}-{selection.split}" if selection.split in HELD_OUT else preset
+    pictures = find_backgrounds(backgrounds)
+    # The command spells out the config, so it still rebuilds the dataset once the file has changed or gone.
+    options = {"config": changes_as_json(preset, settings), "backgrounds": [path.absolute() for path in backgrounds]}
+    command = command_line("augment", [selection], preset=preset, **options, n=count, size=size, seed=seed, name=name)
+    parameters = {"preset": preset, "n": count, "size": size, "config": settings}
+    if pictures:
+        parameters["backgrounds"] = hash_backgrounds(pictures)
+    recipe = Recipe(step="augment", command=command, parameters=parameters, seed=seed, inputs=inputs)
+    if existing := already_built(workspace, name, recipe, force=force):
+        return Augmented(name, existing, is_new=False)
+    classes = workspace.dataset(selection.dataset).classes
+    with DatasetDraft.open(workspace, name, recipe) as draft, workspace.staging() as scratch:
+        pictures = reduce_backgrounds(pictures, size, scratch, reporter, jobs)
+        plan = _Plan(preset, settings, size, seed, pictures, draft.images)
+        rejected = _write(draft, plan, _tasks(workspace, pages, count, seed, jobs), count, classes, reporter, jobs)
+        summary = {"sources": min(count, len(pages)), "rejected": {cause: rejected[cause] for cause in CAUSES}}
+        return Augmented(name, draft.commit(classes, summary), is_new=True)
+
+
+def _check(config: Config, backgrounds: Sequence[Path], count: int | None, size: int) -> None:
+    if backgrounds and not config["background"]["chance"]:
+        remedy = "Use --preset scene, or give `background` a chance in --config."
+        raise UsageError("these settings draw no background, so --backgrounds would do nothing", remedy)
+    if count is not None and not 1 <= count <= MAX_PAGES:
+        raise UsageError(f"-n cannot be {count}", f"Ask for 1 to {MAX_PAGES} pages.")
+    if not MIN_SIZE <= size <= MAX_SIZE:
+        raise UsageError(f"--size cannot be {size}", f"Ask for {MIN_SIZE} to {MAX_SIZE} pixels.")
+
+
+def _selection(workspace: Workspace, source: str) -> Selection:
+    """A bare name means the training pages, unless the dataset is all of one held-out split, as `synth-test` is."""
+    splits = list(workspace.dataset(Selection.parse(source).dataset).splits)
+    return Selection.parse(source, next((split for split in HELD_OUT if splits == [split]), "train"))
+
+
+def _with_images(workspace: Workspace, selection: Selection, reporter: Reporter) -> list[Page]:
+    pages, remedy = list(workspace.pages(selection)), "Ingest the image or PDF."
+    if not any(page.image for page in pages):
+        raise DlaError(f"the pages of {selection} were stored without images", remedy, workspace.root)
+    for page in pages:
+        if not page.image:
+            reporter.skip(DlaError(f"page {page.id!r} was stored without an image", remedy, workspace.root))
+    return [page for page in pages if page.image]
+
+
+def _tasks(workspace: Workspace, pages: Sequence[Page], count: int, seed: int, jobs: int | None) -> Iterator[_Task]:
+    """A source's copies stay together, so that it is decoded once, unless that would leave workers idle."""
+    shares = np.full(len(pages), count // len(pages))
+    shares[np.random.default_rng(seed).permutation(len(pages))[: count % len(pages)]] += 1
+    most, first = math.ceil(count / cores(jobs)), 0
+    for page, share in zip(pages, shares.tolist(), strict=True):
+        for start in range(0, share, most):
+            yield _Task(page, workspace.image(page), first, range(start, min(start + most, share)))
+        first += share
+
+
+@contextmanager
+def _one_opencv_thread() -> Iterator[None]:
+    """Pages are what runs in parallel: OpenCV's own threads would only compete, and overrun `--jobs`."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+def _run(plan: _Plan, task: _Task) -> list[tuple[Page, Counter[str]]]:
+    """Write a task's images. Each page's `image` is the bare file name."""
+    made = []
+    with _one_opencv_thread():
+        original = Original(task.page, read_image(task.image))
+        for number in task.copies:
+            index = task.first + number
+            random = np.random.default_rng(np.random.SeedSequence(plan.seed, spawn_key=[index]))
+            copy = make_copy(original, plan.config, random, plan.size, plan.backgrounds)
+            file = f"{index:06d}{copy.suffix}"
+            (plan.folder / file).write_bytes(copy.content)
+            made.append((copy.page.but(id=f"{task.page.id}-{plan.preset}-{number + 1}", image=file), copy.rejected))
+    return made
+
+
+def _write(
+    draft: DatasetDraft,
+    plan: _Plan,
+    tasks: Iterator[_Task],
+    count: int,
+    classes: Sequence[str],
+    reporter: Reporter,
+    jobs: int | None,
+) -> Counter[str]:
+    """Fill the draft with pages and a contact sheet, and count the rejections."""
+    shown = set(np.linspace(0, count - 1, SHEET_PAGES).round().tolist())
+    rejected: Counter[str] = Counter()
+    samples = []
+    with _one_opencv_thread():
+        results = parallel_map(partial(_run, plan), tasks, jobs, threads=count < _WORTH_PROCESSES)
+        made = (copy for result in results for copy in result)
+        for index, (page, rejections) in enumerate(reporter.track(made, "Augmenting", count)):
+            draft.add(page.but(image=draft.stored(str(page.image))))
+            rejected += rejections
+            if index in shown:
+                samples.append(page)
+        sheet = contact_sheet(((page, read_image(draft.images / str(page.image))) for page in samples), classes)
+    (draft.images / SHEET).write_bytes(encode(sheet))
+    return rejected
