@@ -12,6 +12,7 @@ import shapely
 
 from dla_cli.images import Pixels
 from dla_cli.parallel import parallel_map
+from dla_cli.polygons import shape_areas
 from dla_cli.synth.job import Job, Made
 from dla_cli.synth.paper import Paper
 from dla_cli.synth.settings import Balance
@@ -70,14 +71,15 @@ class _Eraser:
         self.rects = [tuple(rect) for rect in page.rects().tolist()]
         labelled = page.mask(range(len(self.rects)))
         self.tones = [Paper.around(self.pixels, labelled, rect).tone for rect in self.rects]
-        self.areas = shapely.area(self.shapes)
+        self.areas = shape_areas(self.shapes)
 
     def keep(self, kept: Mask) -> Pixels:
         """The page with paper over the other blocks. Kept ones lose only what is nested in them."""
         pixels = self.pixels.copy()
         protected = self.page.mask(np.flatnonzero(kept).tolist())
-        for block in np.flatnonzero(~kept).tolist():
-            shared = shapely.area(shapely.intersection(self.shapes, self.shapes[block]))
+        # Smallest first: a block inside a picture takes the picture's tone, which must go if the picture goes.
+        for block in sorted(np.flatnonzero(~kept).tolist(), key=self.areas.__getitem__):
+            shared = shape_areas(shapely.intersection(self.shapes, self.shapes[block]))
             around = (shared >= NESTED * self.areas[block]) & (shared < NESTED * self.areas) & kept
             if around.any():
                 self._erase(pixels, block, self.page.mask(np.flatnonzero(kept & ~around).tolist()), 0)

@@ -22,7 +22,10 @@ F = TypeVar("F", bound=Callable[..., object])
 
 
 def _compiled(function: F) -> F:
-    return cast(F, numba.njit(cache=True, nogil=True)(function))
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True)(function))
+    except RuntimeError:  # no folder can be written, as in a read-only container: compile on every run
+        return cast(F, numba.njit(nogil=True)(function))
 
 
 def pack(sizes: Ints, large: int, max_small: int, page: tuple[int, int], first: tuple[int, int]) -> Ints:

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from dla_cli.geometry import Floats, boxes_of
 from dla_cli.images import Pixels, read_image, resize
 from dla_cli.page import Block, Page
+from dla_cli.polygons import Shapes, shape_areas, shapes_of
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -24,6 +24,7 @@ Rect = tuple[int, int, int, int]
 NESTED = 0.9
 """A block with this share of its area in another is nested in it."""
 
+_DECIMALS = 2
 _FRACTION_BITS = 4
 
 
@@ -46,22 +47,20 @@ class SourcePage:
         scale = size / page.size
         blocks = [block for block in page.blocks if block.label is not None]
         boxes = (boxes_of(blocks).reshape(-1, 2, 2) * scale).clip(0, size).reshape(-1, 4)
-        usable = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) > 0.01  # the precision in which labels are written
-        blocks = [block for block, keep in zip(blocks, usable, strict=True) if keep]
         polygons = {i: (np.array(b.polygon) * scale).clip(0, size) for i, b in enumerate(blocks) if b.polygon}
-        labels = [sys.intern(str(block.label)) for block in blocks]
+        thickness = shape_areas(_shapes(boxes, polygons)) / (boxes[:, 2:] - boxes[:, :2]).max(axis=1, initial=1e-9)
+        usable = np.flatnonzero(thickness > 10**-_DECIMALS).tolist()
+        labels = [sys.intern(str(blocks[old].label)) for old in usable]
+        polygons = {new: polygons[old] for new, old in enumerate(usable) if old in polygons}
         return cls(str(page.id), image, int(size[0]), int(size[1]), labels, boxes[usable], polygons)
 
     def pixels(self) -> Pixels:
         """The resized image."""
         return resize(read_image(self.image), self.width, self.height)
 
-    def shapes(self) -> NDArray[Any]:
-        """Each block's true outline, as a valid Shapely geometry."""
-        shapes: NDArray[Any] = shapely.box(*self.boxes.T)
-        for index, polygon in self.polygons.items():
-            shapes[index] = shapely.make_valid(shapely.Polygon(polygon))
-        return shapes
+    def shapes(self) -> Shapes:
+        """Each block's true area."""
+        return _shapes(self.boxes, self.polygons)
 
     def rects(self) -> Ints:
         """The whole pixels that each block touches, `[n, 4]`."""
@@ -84,6 +83,12 @@ class SourcePage:
     def block(self, index: int, number: int, dx: int = 0, dy: int = 0, **keys: int) -> Block:
         """Block `index` moved by whole pixels, as block `number` of a new page."""
         x0, y0, x1, y1 = self.boxes[index].tolist()
-        box = (round(x0 + dx, 2), round(y0 + dy, 2), round(x1 + dx, 2), round(y1 + dy, 2))
-        polygon = (self.polygons[index] + (dx, dy)).round(2).tolist() if index in self.polygons else None
+        box = [round(side, _DECIMALS) for side in (x0 + dx, y0 + dy, x1 + dx, y1 + dy)]
+        polygon = (self.polygons[index] + (dx, dy)).round(_DECIMALS).tolist() if index in self.polygons else None
         return Block(id=f"b{number}", label=self.labels[index], bbox=box, polygon=polygon, **keys)
+
+
+def _shapes(boxes: Floats, polygons: dict[int, Floats]) -> Shapes:
+    shapes: Shapes = shapely.box(*boxes.T)
+    shapes[list(polygons)] = shapes_of(polygons.values())
+    return shapes

@@ -7,6 +7,7 @@ from typing import Any
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.images import encode, read_image
 from dla_cli.page import Page, Split
+from dla_cli.parallel import one_opencv_thread
 from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
 from dla_cli.synth.job import Job, Made
@@ -51,7 +52,7 @@ def synthesise(
         return name, existing
     sources = _read_sources(workspace, selections, size)
     known = dict.fromkeys(label for selection in selections for label in workspace.dataset(selection.dataset).classes)
-    with DatasetDraft.open(workspace, name, recipe) as draft, workspace.staging() as scratch:
+    with DatasetDraft.open(workspace, name, recipe) as draft, workspace.staging() as scratch, one_opencv_thread():
         job = Job(sources, count, seed, draft.images, scratch, reporter, jobs)
         summary = _store(draft, _run(engine, job), job, split, list(known))
         return name, draft.commit(list(known), summary)
