@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, model_validator
 
+from dla_cli.errors import DlaError
+
 Split = Literal["train", "val", "test"]
 Direction = Literal["ltr", "rtl", "vertical"]
 Labels = Literal["none", "model", "given"]
@@ -23,6 +25,10 @@ class _Open(BaseModel):
     """Unknown keys pass through."""
 
     model_config = ConfigDict(extra="allow", allow_inf_nan=False, defer_build=True)
+
+    def but(self, **changes: Any) -> Self:
+        """A shallow copy with some keys changed."""
+        return self.model_copy(update=changes)
 
 
 class Block(_Open):
@@ -106,8 +112,7 @@ class Page(_Open):
 
     def to_json(self) -> str:
         """One line of JSON, without the known keys that are unset."""
-        return self.model_dump_json(exclude_defaults=True)
-
-    def but(self, **changes: Any) -> Self:
-        """A shallow copy with some keys changed."""
-        return self.model_copy(update=changes)
+        try:
+            return self.model_dump_json(exclude_defaults=True)
+        except ValueError as error:  # half of a surrogate pair, or an unknown key nested hundreds deep
+            raise DlaError(f"page {self.id!a} cannot be written ({error})", "Correct its text or keys.") from None
