@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -22,6 +23,7 @@ MAX_PIXELS = 170_000_000
 JPEG_QUALITY = 90
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "JPEG2000", "GIF")
+_COPIED = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "TIFF": ".tif", "WEBP": ".webp"}
 _ORIENTATION = 0x0112
 
 
@@ -64,18 +66,47 @@ def frame_count(path: Path) -> int:
 
 def orientation(image: Image.Image) -> int:
     """The EXIF orientation, 1 (stored upright) to 8."""
-    return int(image.getexif().get(_ORIENTATION) or 1)
+    value = image.getexif().get(_ORIENTATION)
+    return int(value) if value in range(1, 9) else 1
 
 
 def read_image(path: Path, frame: int = 0, content: bytes | None = None) -> Pixels:
     """Upright 8-bit pixels, with transparency on white. A truncated file is an error, never a grey band."""
     with open_image(path, content) as image:
-        image.seek(frame)
-        check_size(*image.size, path)
-        image.load()
-        if orientation(image) != 1:
-            ImageOps.exif_transpose(image, in_place=True)
-        return _to_pixels(image)
+        return _upright(image, frame, path)[0]
+
+
+def _upright(image: Image.Image, frame: int, path: Path) -> tuple[Pixels, int]:
+    image.seek(frame)
+    check_size(*image.size, path)
+    # Pillow turns a TIFF, and forgets its tag, as it loads; a PNG's tag may follow its pixels.
+    turn = orientation(image) if image.format == "TIFF" else 1
+    image.load()
+    if orientation(image) != 1:
+        turn = orientation(image)
+        ImageOps.exif_transpose(image, in_place=True)
+    return _to_pixels(image), turn
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """`as_it_is` holds the file's bytes and suffix if any program reads just these pixels from them."""
+
+    pixels: Pixels
+    orientation: int
+    as_it_is: tuple[bytes, str] | None
+
+
+def decode(path: Path, frame: int = 0, content: bytes | None = None) -> Decoded:
+    """`read_image`, with what it takes to store the image."""
+    with open_image(path, content) as image:
+        suffix = _COPIED.get(image.format or "")
+        plain = image.mode in ("1", "L", "P", "RGB") and not image.has_transparency_data
+        single = image.format == "MPO" or not getattr(image, "is_animated", False)
+        pixels, turn = _upright(image, frame, path)
+        if suffix and plain and single and turn == 1:
+            return Decoded(pixels, turn, (path.read_bytes() if content is None else content, suffix))
+        return Decoded(pixels, turn, None)
 
 
 def _to_pixels(image: Image.Image) -> Pixels:

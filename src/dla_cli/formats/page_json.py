@@ -85,7 +85,8 @@ def to_page(value: Any, where: str) -> Page:
     try:
         return Page.model_validate(value)
     except ValidationError as failure:
-        error = failure.errors()[-1 if failure.error_count() == 2 else 0]  # a number fails twice: as int, as float
+        errors = failure.errors()
+    error = next((error for error in errors if error["loc"][-1:] != ("int",)), errors[0])  # a number fails as int first
     keys = list(error["loc"])
     subject = []
     if keys[:1] == ["blocks"] and len(keys) > 1:
@@ -95,4 +96,6 @@ def to_page(value: Any, where: str) -> Page:
         keys = keys[2:]
     subject += [f"`{key}`" for key in keys[:1]]
     message = error["msg"].removeprefix("Value error, ").replace("dictionary or instance of", "object:")
+    if keys[:1] == ["bbox"] and error["type"] in ("missing", "too_long"):
+        message = "it needs four numbers"
     raise DlaError(": ".join([*subject, message[0].lower() + message[1:]]), _REMEDY, where)

@@ -36,21 +36,21 @@ class Scan:
                 pixels = pdf.render(document[(self.number or 1) - 1], dpi, self.path)
         else:
             pixels = read_image(self.path, (self.number or 1) - 1)
-        stem = _as_text(self.path.stem)
+        stem = as_text(self.path.stem)
         page = Page(
             id=stem if self.number is None else f"{stem}-{self.number:04d}",
             document=document_of(stem) if self.number is None else stem,
-            image=_as_text(str(self.path)) if self.number is None else None,
+            image=as_text(str(self.path)) if self.number is None else None,
             width=pixels.shape[1],
             height=pixels.shape[0],
             labels="none",
-            origin=Origin(file=_as_text(str(self.path)), page=self.number, dpi=dpi if self.is_pdf else None),
+            origin=Origin(file=as_text(str(self.path)), page=self.number, dpi=dpi if self.is_pdf else None),
             blocks=[],
         )
         return page, pixels
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A file name that JSON can hold, even if its bytes are not UTF-8."""
     return os.fsencode(name).decode(errors="replace")
 

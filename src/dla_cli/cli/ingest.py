@@ -1,0 +1,91 @@
+"""`dla ingest`."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+from dla_cli.cli.options import DEFAULT_WORKSPACE, Dpi, Jobs, Json, MapFile, Quiet, WorkspaceOption, complete_dataset
+from dla_cli.cli.output import reporting, show, show_json
+from dla_cli.cli.split import show_splits
+from dla_cli.page import DEFAULT_DPI
+
+EXAMPLE = """
+dla ingest labels/ --map classes.yaml
+dla ingest reports/ --prelabel pdf --pages 1-5
+dla ingest demo:pages
+"""
+
+Format = Literal[
+    "jsonl", "page", "alto", "coco", "labelme", "label-studio", "cvat", "voc", "yolo", "docbank", "mineru", "images"
+]
+_SHOWN = 8
+
+
+def command(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SRC...", help="Files, folders, zips, - for page JSON, or demo:pages.")
+    ],
+    name: Annotated[str, typer.Option(autocompletion=complete_dataset, help="The dataset to add to.")] = "real",
+    only: Annotated[
+        Format | None,
+        typer.Option("--format", metavar="FORMAT", help="Read only labels of this format; `images` reads none."),
+    ] = None,
+    document: Annotated[
+        str | None, typer.Option(metavar="REGEX", help="Its first group in a file's name or path is the document.")
+    ] = None,
+    map_file: MapFile = None,
+    prelabel: Annotated[
+        str | None,
+        typer.Option(metavar="pdf|MODEL", help="Draft labels for unlabelled pages, from a PDF's text or a detector."),
+    ] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Let these labels replace another source's.")] = False,
+    dpi: Dpi = DEFAULT_DPI,
+    pages: Annotated[
+        str | None, typer.Option(metavar="RANGES", help="Pages of each PDF or TIFF, such as 1-5,8,20-.")
+    ] = None,
+    frame: Annotated[
+        Literal["upright", "stored"] | None,
+        typer.Option(help="How the labelling tool showed photos that have an EXIF orientation."),
+    ] = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    quiet: Quiet = False,
+) -> None:
+    """Add pages and their labels to a dataset.
+
+    Recognises COCO, YOLO, LabelMe, Label Studio, CVAT, Pascal VOC, PAGE, ALTO, DocBank, MinerU's output, page JSON,
+    and plain images and PDFs.
+    """
+    from dla_cli.ingest.options import IngestOptions
+    from dla_cli.ingest.step import ingest
+
+    options = IngestOptions(name, only, document, map_file, prelabel, replace, dpi, pages, frame)
+    with reporting(quiet) as reporter:
+        summary = ingest(sources, workspace, options, jobs=jobs, reporter=reporter)
+        if as_json:
+            show_json(summary)
+        else:
+            _show(summary, quiet)
+
+
+def _show(summary: dict[str, Any], quiet: bool) -> None:
+    for source in summary["sources"]:
+        formats = ", ".join(f"{count} {name}" for name, count in source["formats"].items()) or "none"
+        show(f"Read {source['source']}: {source['pages']} pages ({formats}), {source['regions']} regions.")
+    for finding in summary["findings"]:
+        show(f"  {finding['cause']}: {finding['count']} (first: {finding['first']})")
+    if renamed := summary["renamed"]:
+        show("Classes: " + ", ".join(f"{label} -> {name or 'dropped'}" for label, name in renamed.items()) + ".")
+    labels = {"given": "labelled", "model": "drafts", "none": "unlabelled"}
+    kinds = ", ".join(f"{summary['labels'][key]} {word}" for key, word in labels.items() if key in summary["labels"])
+    outcomes = ", ".join(f"{summary[key]} {key}" for key in ("added", "updated", "unchanged") if summary[key])
+    show(f"Dataset {summary['dataset']} has {summary['pages']} pages ({kinds}); {outcomes}.")
+    show_splits(summary["splits"])
+    documents = [f"{name} ({count})" for name, count in summary["documents"].items()]
+    more = f" and {len(documents) - _SHOWN} more" if len(documents) > _SHOWN else ""
+    show(f"Documents (--document regroups them): {', '.join(documents[:_SHOWN])}{more}.")
+    for warning in summary["warnings"]:
+        show(f"Warning: {warning}")
+    if not quiet:
+        show(f"Next: {summary['next']}")

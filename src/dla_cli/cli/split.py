@@ -1,0 +1,52 @@
+"""`dla split`."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+from dla_cli.cli.options import DEFAULT_WORKSPACE, Json, Quiet, Seed, WorkspaceOption, complete_dataset
+from dla_cli.cli.output import show, show_json, show_table
+
+EXAMPLE = """
+dla split
+dla split --reassign --ratios 0.7,0.15,0.15 --seed 1
+"""
+
+
+def command(
+    dataset: Annotated[str, typer.Argument(autocompletion=complete_dataset, help="The dataset to split.")] = "real",
+    reassign: Annotated[
+        bool, typer.Option("--reassign", help="Split all pages anew, also those that have one.")
+    ] = False,
+    ratios: Annotated[str, typer.Option(metavar="TRAIN,VAL,TEST", help="Shares of the pages.")] = "0.8,0.1,0.1",
+    by: Annotated[Literal["document", "page"], typer.Option(help="What is kept whole.")] = "document",
+    seed: Seed = 0,
+    as_json: Json = False,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    quiet: Quiet = False,
+) -> None:
+    """Give train, val or test to the pages that have none, by document and with classes in balance."""
+    from dla_cli.split.step import parse_ratios, split
+
+    summary = split(workspace, dataset, ratios=parse_ratios(ratios), by=by, seed=seed, reassign=reassign)
+    if as_json:
+        show_json(summary)
+        return
+    changed = summary["changed"]
+    show(f"Gave {changed} pages of {dataset} a split, by {by}." if changed else "No page's split has changed.")
+    show_splits(summary["splits"])
+    for note in summary["notes"]:
+        show(note)
+    if summary["stale"]:
+        show(f"Stale now: {', '.join(summary['stale'])}.")
+    if not quiet:
+        show(f"Next: {summary['next']}")
+
+
+def show_splits(splits: dict[str, dict[str, Any]]) -> None:
+    """A table with a column for each split, and a row for each count and class."""
+    parts = splits.values()
+    rows = [[key, *(part[key] for part in parts)] for key in ("documents", "pages", "labelled", "regions")]
+    for label in sorted({label for part in parts for label in part["classes"]}):
+        rows.append([f"  {label}", *(part["classes"].get(label, 0) for part in parts)])
+    show_table(["", *("unsplit" if name == "none" else name for name in splits)], rows)

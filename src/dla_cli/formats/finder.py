@@ -1,0 +1,114 @@
+"""Finding the image that a label file means, as people really leave them."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote
+
+from dla_cli.errors import DlaError
+from dla_cli.formats.entry import Entry
+from dla_cli.formats.folders import IMAGE_FOLDERS, bare, folded, split_named
+from dla_cli.formats.scans import SCAN_SUFFIXES, walk
+
+Index = dict[str, list[Path]]
+_LABEL_FOLDERS = frozenset({"labels", "annotations"})
+
+
+class ImageFinder:
+    """Looks among a source's own images, then in the folders beside it. A `sealed` source, a zip, has no outside."""
+
+    def __init__(self, root: Path, images: Iterable[Path], *, sealed: bool = False) -> None:
+        self.root, self.sealed = root, sealed
+        self._inside = _index(images)
+
+    def find(self, entry: Entry) -> Path | None:
+        """None if nothing fits; an error if two files fit equally well."""
+        if entry.image and (exact := self._as_written(entry)):
+            return exact
+        spelled = re.split(r"[\\/]+", entry.image or "")
+        names = [name for name in dict.fromkeys([spelled[-1], unquote(spelled[-1]), *entry.stems]) if name]
+        for index in (lambda: self._inside, lambda: self._beside):
+            for name in names:
+                if candidates := index().get(folded(bare(name))):
+                    return _best(candidates, name, spelled[:-1], entry)
+        return None
+
+    def _as_written(self, entry: Entry) -> Path | None:
+        written = (entry.image or "").replace("\\", "/")
+        if Path(written).suffix.lower() not in SCAN_SUFFIXES or written.startswith("//"):  # a share is the network
+            return None
+        # Pages on stdout name their images from the caller's folder.
+        for base in (entry.file.parent, *([Path.cwd()] if entry.page else [])):
+            path = Path(os.path.normpath(base / written))
+            if (not self.sealed or path.is_relative_to(self.root)) and os.path.isfile(path):  # noqa: PTH113
+                return path
+        return None
+
+    @cached_property
+    def _beside(self) -> Index:
+        """The source's folder, its parent, the folders in either, and all of those that are named as for images."""
+        if self.sealed:
+            return {}
+        bases = [self.root, self.root.parent]
+        if folded(self.root.parent.name) in _LABEL_FOLDERS:  # labels/train goes with images/train
+            bases.append(self.root.parent.parent)
+        found = set()
+        for child in (child for base in bases for child in _children(base)):
+            if folded(child.name) in IMAGE_FOLDERS and child.name != "data":
+                found.update(walk(child))
+            else:
+                found.update([child, *_children(child)])
+        return _index(sorted(path for path in found if path.suffix.lower() in SCAN_SUFFIXES))
+
+
+def _children(folder: Path) -> list[Path]:
+    try:
+        return [child for child in folder.iterdir() if not child.name.startswith(".")]
+    except OSError:  # a file, or a folder that is not ours to read
+        return []
+
+
+def _index(images: Iterable[Path]) -> Index:
+    index = defaultdict(list)
+    for image in images:
+        index[folded(bare(image.name))].append(image)
+    return index
+
+
+def _best(candidates: list[Path], name: str, folders: list[str], entry: Entry) -> Path:
+    if len(candidates) == 1:
+        return candidates[0]
+
+    def fit(image: Path) -> tuple[int, ...]:
+        own = image.parts[:-1]
+        return (
+            _shared(own[::-1], folders[::-1]),
+            nearness(entry.file, image),
+            _shared(own[::-1], entry.file.parts[-2::-1]),
+            entry.split is not None and split_named(own[-2:]) == entry.split,
+            folded(image.name) == folded(name),
+            image.name == name,
+            (image.suffix.lower() == ".pdf") == (entry.number is not None),
+        )
+
+    first, second = sorted(candidates, key=fit, reverse=True)[:2]
+    if fit(first) == fit(second):
+        raise DlaError(f"its image could be {first} or {second}", "Move or rename the wrong one.", entry.file)
+    return first
+
+
+def nearness(label_file: Path, image: Path) -> int:
+    """How many folders from the top two files share."""
+    return _shared(label_file.parts[:-1], image.parts[:-1])
+
+
+def _shared(a: Iterable[str], b: Iterable[str]) -> int:
+    count = 0
+    for left, right in zip(a, b, strict=False):
+        if left != right and folded(left) != folded(right):
+            break
+        count += 1
+    return count

@@ -1,0 +1,13 @@
+"""The limits on what is read, but for pixels (`images.MAX_PIXELS`). `docs/formats.md` states them."""
+
+MAX_PAGES = 1_000_000
+MAX_FILE_PAGES = 20_000
+MAX_BLOCKS = 20_000
+MAX_POINTS = 100_000
+MAX_TOKENS = 100_000
+MAX_JSON_BYTES = 2 * 10**9
+MAX_TEXT_BYTES = 200 * 10**6
+MAX_ZIP_FILES = 1_000_000
+MAX_UNPACKED_BYTES = 100 * 10**9
+MAX_UNPACKED_RATIO = 200
+ANY_RATIO_BYTES = 200 * 10**6

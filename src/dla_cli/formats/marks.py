@@ -1,0 +1,65 @@
+"""How an export is known again: each page's identity, in the label file where it has room and in a list beside it."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from dla_cli.errors import DlaError
+from dla_cli.files import digest
+from dla_cli.formats.folders import bare, folded
+from dla_cli.formats.parsing import read_lines
+from dla_cli.page import Direction, Labels, Split
+
+MARKS_FILE = "pages.dla"
+_DEPTH = 3  # images/train/x.png
+
+
+class Mark(BaseModel):
+    """`name` is the exported image's, less its extension; `written` hashes the label file as it was exported."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    id: str
+    fingerprint: str
+    name: str
+    document: str | None = None
+    split: Split | None = None
+    direction: Direction | None = None
+    labels: Labels | None = None
+    written: str | None = None
+
+
+class Marks:
+    """The marks of the exports that files lie in."""
+
+    def __init__(self) -> None:
+        self._lists: dict[Path, dict[str, Mark]] = {}
+        self._digests: dict[Path, str] = {}
+
+    def of(self, image: Path, inline: Any = None) -> Mark | None:
+        """The mark of an image, from the list of its export or else from its label file."""
+        name = folded(bare(image.name))
+        for folder in image.parents[:_DEPTH]:
+            if mark := self._list(folder).get(name):
+                return mark
+        try:
+            return None if inline is None else Mark.model_validate(inline)
+        except ValidationError:
+            return None
+
+    def untouched(self, mark: Mark, label_file: Path) -> bool:
+        """Whether nobody has saved the label file since it was exported."""
+        if mark.written and label_file not in self._digests:
+            self._digests[label_file] = digest(label_file.read_bytes())
+        return bool(mark.written) and self._digests[label_file] == mark.written
+
+    def _list(self, folder: Path) -> dict[str, Mark]:
+        if folder not in self._lists:
+            file = folder / MARKS_FILE
+            try:
+                marks = [Mark.model_validate_json(x) for x in read_lines(file) if x.strip()] if file.is_file() else []
+            except ValidationError:
+                raise DlaError("the list of exported pages is damaged", "Restore or delete it.", file) from None
+            self._lists[folder] = {folded(mark.name): mark for mark in marks}
+        return self._lists[folder]

@@ -1,0 +1,95 @@
+"""One thing that a user names, a folder, file or zip, as its label files and images."""
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dla_cli.errors import DlaError
+from dla_cli.files import unreadable
+from dla_cli.formats.archive import unpack
+from dla_cli.formats.entry import Entry, Findings
+from dla_cli.formats.finder import ImageFinder
+from dla_cli.formats.registry import LABEL_SUFFIXES, LabelReader
+from dla_cli.formats.scans import SCAN_SUFFIXES, as_text, walk
+from dla_cli.reporter import Reporter
+
+_NOT_READ = frozenset({".zip", ".heic", ".heif", ".avif", ".djvu", ".ndjson", ".csv", ".hocr"})
+
+
+@dataclass
+class Source:
+    """`root` is the folder that is read, and `files` are those in it that belong to the source."""
+
+    given: Path
+    root: Path
+    files: list[Path]
+    packed: Path | None = None
+    """The zip that `root` was unpacked from."""
+    broken: list[Path] = field(default_factory=list)
+    """The label files that `entries` could not read."""
+
+    @classmethod
+    def open(cls, given: Path, scratch: Path) -> "Source":
+        """`scratch` is made if a zip, or standard input for `-`, needs a place on disk."""
+        if str(given) == "-":
+            scratch.mkdir(parents=True)
+            with (scratch / "stdin.jsonl").open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+            return cls(given, scratch.absolute(), [scratch.absolute() / "stdin.jsonl"], Path("-"))
+        try:
+            given.stat()
+        except OSError as error:
+            raise unreadable(given, error) from None
+        path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
+        if path.is_dir():
+            return cls(given, path, walk(path))
+        if path.suffix.lower() == ".zip":
+            scratch = scratch.resolve() / path.stem
+            unpack(given, scratch)
+            return cls(given, scratch, walk(scratch), path)
+        if path.suffix.lower() in (".yaml", ".yml"):  # a YOLO dataset, by its description
+            from dla_cli.formats.yolo_config import dataset_files
+
+            return cls(given, *dataset_files(path))
+        return cls(given, path.parent, [path])
+
+    @property
+    def images(self) -> list[Path]:
+        """The source's images and PDFs."""
+        return [file for file in self.files if file.suffix.lower() in SCAN_SUFFIXES]
+
+    def finder(self) -> ImageFinder:
+        """Finds the images of the source's entries."""
+        return ImageFinder(self.root, self.images, sealed=self.packed not in (None, Path("-")))
+
+    def shown(self, text: object) -> str:
+        """A path or message with the user's zip in place of the folder that it was unpacked to."""
+        return as_text(str(text) if self.packed is None else str(text).replace(str(self.root), str(self.packed)))
+
+    def identity(self, file: Path) -> str:
+        """The same text for the same file, from whatever folder and through whatever link it is named."""
+        return self.shown(os.path.realpath(file))
+
+    def explained(self, error: DlaError) -> DlaError:
+        """An error that names files as the user knows them."""
+        return DlaError(self.shown(error.cause), error.remedy, error.file and self.shown(error.file))
+
+    def entries(self, only: str | None, findings: Findings, reporter: Reporter) -> list[Entry]:
+        """What the label files say; with `only`, those of one format. A broken file is skipped and named."""
+        reader = LabelReader(self.root, findings, only, sealed=self.packed is not None)
+        found: list[Entry] = []
+        for file in self.files:
+            suffix = file.suffix.lower()
+            if suffix in _NOT_READ:
+                findings.add(f"{suffix} files ignored", file)
+            if suffix not in LABEL_SUFFIXES or only == "images":
+                continue
+            try:
+                found += reader.read(file) or []
+            except DlaError as error:
+                self.broken.append(file)
+                if str(self.explained(error)) not in map(str, reporter.skipped[-1:]):  # as for a broken class list
+                    reporter.skip(self.explained(error))
+        return found

@@ -1,0 +1,148 @@
+"""`dla ingest`: add sources to a dataset."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from dla_cli.classes import ClassMap
+from dla_cli.errors import DlaError, UsageError
+from dla_cli.formats.entry import Findings
+from dla_cli.formats.limits import MAX_PAGES
+from dla_cli.formats.registry import FORMATS
+from dla_cli.formats.source import Source
+from dla_cli.images import encode, fingerprint
+from dla_cli.ingest.arrivals import Arrival, arrivals_of, document_by
+from dla_cli.ingest.loading import Loader
+from dla_cli.ingest.merging import Merger
+from dla_cli.ingest.naming import ClassNames
+from dla_cli.ingest.options import IngestOptions
+from dla_cli.ingest.pairing import pair_up
+from dla_cli.ingest.summary import class_gaps, summarise
+from dla_cli.page import Origin
+from dla_cli.reporter import Reporter
+from dla_cli.split.step import splits_elsewhere
+from dla_cli.workspace import DatasetDraft, Recipe, Selection, Workspace, command_line
+
+
+def ingest(
+    sources: Sequence[Path | str],
+    workspace: Path | str = "dla-work",
+    options: IngestOptions | None = None,
+    *,
+    jobs: int | None = None,
+    reporter: Reporter | None = None,
+) -> dict[str, Any]:
+    """Add files, folders, zips, `-` or `demo:` pages to a dataset, and return the summary that `--json` prints."""
+    options, reporter = options or IngestOptions(), reporter or Reporter()
+    _check(options)
+    opened = Workspace(workspace, create=True)
+    previous = opened.manifest.datasets.get(options.name)
+    if previous and previous.recipe.step != "ingest":
+        cause = f"dataset {options.name!r} was made by `dla {previous.recipe.step}`"
+        raise DlaError(cause, "Choose another --name.", opened.root)
+    recorded = previous.summary if previous else {}
+    names = ClassNames(previous.classes if previous else [], recorded.get("class_ids", {}), ClassMap.read(options.map))
+    labelling: dict[str, list[str]] = dict(recorded.get("classes_by_source", {}))
+    findings, read = Findings(), []
+    old_pages = opened.pages(Selection(options.name)) if previous else []
+    merger = Merger(old_pages, findings, replace=options.replace, regroup=bool(options.document))
+    with DatasetDraft.open(opened, options.name, _recipe(sources, options, names.class_map)) as draft:
+        reading = _Reading(draft, options, jobs, findings, reporter)
+        for index, source in enumerate(map(str, sources)):
+            arrivals = reading.source(source, index)
+            classes = names.apply(arrivals, findings)
+            if classes and any(arrival.mark is None and arrival.page.labels == "given" for arrival in arrivals):
+                labelling[source] = classes
+            for arrival in arrivals:
+                merger.add(arrival)
+            formats = Counter(arrival.format for arrival in arrivals)
+            regions = sum(len(arrival.page.blocks) for arrival in arrivals)
+            read.append({"source": source, "pages": len(arrivals), "regions": regions, "formats": dict(formats)})
+        if not any(source["pages"] for source in read):
+            raise DlaError("none of the inputs could be used", "Correct them as each message above says.")
+        for refusal in merger.refusals():
+            reporter.skip(refusal)
+        merger.share_splits(splits_elsewhere(opened, options.name))
+        used = _write(merger, draft)
+        summary = {**recorded, "class_ids": names.ids, "classes_by_source": labelling}
+        draft.commit([name for name in names.known if name in used], summary)
+    warnings = class_gaps(labelling, used) + [f"The map's rule {key!r} matched no label." for key in names.unused_rules]
+    done = {"sources": read, **merger.outcomes, "renamed": names.renamed, "warnings": warnings}
+    return summarise(opened, options.name, merger.pages.values(), findings, reporter) | done
+
+
+def _check(options: IngestOptions) -> None:
+    if options.format not in (None, "images", *FORMATS):
+        raise UsageError(f"there is no format {options.format!r}", f"The formats are: {', '.join(FORMATS)}, images.")
+    _ = options.document_pattern, options.page_ranges
+
+
+def _recipe(sources: Sequence[Path | str], options: IngestOptions, class_map: ClassMap) -> Recipe:
+    defaults = asdict(IngestOptions())
+    given = {key: value for key, value in asdict(options).items() if value != defaults[key]}
+    parameters = {"sources": list(map(str, sources)), **asdict(options), "map": class_map.rules}
+    return Recipe(step="ingest", command=command_line("ingest", sources, **given), parameters=parameters)
+
+
+def _write(merger: Merger, draft: DatasetDraft) -> set[str]:
+    """Add the pages to the draft, delete the images that none of them needs, and return the classes in use."""
+    for page in merger.pages.values():
+        draft.add(page)
+    needed = {page.image for page in merger.pages.values()}
+    for file in draft.images.iterdir():
+        if draft.stored(file.name) not in needed:
+            file.unlink()
+    return {str(block.label) for page in merger.pages.values() for block in page.blocks}
+
+
+@dataclass
+class _Reading:
+    draft: DatasetDraft
+    options: IngestOptions
+    jobs: int | None
+    findings: Findings
+    reporter: Reporter
+
+    def source(self, text: str, index: int) -> list[Arrival]:
+        """The source's pages, with their images in the draft. A source that cannot be used is skipped and named."""
+        try:
+            arrivals = list(self._demo(text, index) if text.startswith("demo:") else self._files(Path(text), index))
+        except UsageError:
+            raise
+        except DlaError as error:
+            self.reporter.skip(error)
+            return []
+        pattern = self.options.document_pattern
+        for arrival in arrivals:
+            page = arrival.page
+            document = pattern and document_by(pattern, page)
+            if pattern and not document:
+                self.findings.add("pages that --document does not match, grouped by their names", page.id)
+            arrival.page = page.but(image=self.draft.stored(str(page.image)), document=document or page.document)
+        return arrivals
+
+    def _files(self, path: Path, index: int) -> Iterator[Arrival]:
+        options, findings = self.options, Findings()
+        source = Source.open(path, self.draft.images.with_name(f"source-{index}"))
+        pairs = pair_up(source, options.format, findings, self.reporter)
+        chosen = [p for p in pairs if p.scan.number is None or any(p.scan.number in r for r in options.page_ranges)]
+        if pairs and not chosen:
+            raise DlaError(f"it has none of the pages {options.pages}", "Change --pages.", path)
+        if len(chosen) > MAX_PAGES:
+            raise DlaError(f"it is past the limit of {MAX_PAGES:,} pages", "Ingest it in parts.", path)
+        loader = Loader(self.draft.images, str(index), options.dpi, options.frame, options.prelabel == "pdf")
+        yield from arrivals_of(source, chosen, loader, self.jobs, findings, self.reporter)
+        findings.examples = {cause: source.shown(where) for cause, where in findings.examples.items()}
+        self.findings.update(findings)
+
+    def _demo(self, spec: str, index: int) -> Iterator[Arrival]:
+        from dla_cli.typeset import demo_pages
+
+        for number, (page, pixels) in enumerate(self.reporter.track(demo_pages(spec, jobs=self.jobs), "Typesetting")):
+            mark = fingerprint(pixels)
+            name = f"{index}-{number:05d}-{mark}.png"
+            (self.draft.images / name).write_bytes(encode(pixels, ".png"))
+            origin = Origin(file=f"{spec}/{page.id}", labels=spec)
+            yield Arrival(page.but(image=name, fingerprint=mark, origin=origin), "demo")

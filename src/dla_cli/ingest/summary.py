@@ -1,0 +1,44 @@
+"""What `dla ingest` reports."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from dla_cli.formats.entry import Findings
+from dla_cli.page import Page
+from dla_cli.reporter import Reporter
+from dla_cli.split.step import next_command, split_counts
+from dla_cli.workspace import Workspace
+
+
+def summarise(
+    workspace: Workspace, name: str, pages: Collection[Page], findings: Findings, reporter: Reporter
+) -> dict[str, Any]:
+    """The dataset as it now is, and what was repaired or skipped on the way."""
+    regions = Counter(block.label for page in pages for block in page.blocks)
+    return {
+        "dataset": name,
+        "pages": len(pages),
+        "regions": regions.total(),
+        "labels": dict(Counter(page.labels for page in pages)),
+        "splits": split_counts(pages),
+        "classes": {label: regions[label] for label in workspace.dataset(name).classes},
+        "documents": dict(Counter(page.document for page in pages)),
+        "findings": [
+            {"cause": cause, "count": count, "first": findings.examples[cause]}
+            for cause, count in findings.counts.items()
+        ],
+        "skipped": [str(error) for error in reporter.skipped],
+        "next": next_command(workspace, name),
+    }
+
+
+def class_gaps(classes_by_source: Mapping[str, list[str]], used: Collection[str]) -> list[str]:
+    """A warning for each source that never labels a class that another does: a detector learns it as background."""
+    everything = {name for classes in classes_by_source.values() for name in classes if name in used}
+    return [
+        f"The sources label different classes: {source} has no {', '.join(sorted(lacking))}. If its pages show them, "
+        "training learns them as background: label them, or join classes with --map."
+        for source, classes in classes_by_source.items()
+        if (lacking := everything - set(classes))
+    ]

@@ -1,0 +1,1 @@
+"""Train, val and test splits. `step.split` is the Python API of `dla split`."""

@@ -1,0 +1,115 @@
+"""`dla split`: give a dataset's pages their splits."""
+
+import math
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from dla_cli.errors import DlaError, UsageError
+from dla_cli.page import SPLITS, Page, Split
+from dla_cli.split.assign import By, Ratios, assign
+from dla_cli.workspace import DatasetDraft, Selection, Workspace, command_line
+from dla_cli.workspace.manifest import UNSPLIT
+
+DEFAULT_RATIOS = (0.8, 0.1, 0.1)
+
+
+def parse_ratios(text: str) -> Ratios:
+    """`0.8,0.1,0.1` or `80,10,10`."""
+    try:
+        train, val, test = map(float, text.split(","))
+        total = train + val + test
+        if train > 0 and min(val, test) >= 0 and any(math.isclose(total, whole, rel_tol=0.011) for whole in (1, 100)):
+            return train / total, val / total, test / total
+    except ValueError:
+        pass
+    raise UsageError(f"--ratios {text!r} is malformed", "Give train, val and test shares that sum to 1: 0.8,0.1,0.1.")
+
+
+def split(
+    workspace: Path | str = "dla-work",
+    dataset: str = "real",
+    *,
+    ratios: Ratios = DEFAULT_RATIOS,
+    by: By = "document",
+    seed: int = 0,
+    reassign: bool = False,
+) -> dict[str, Any]:
+    """Split the pages that have no split, or with `reassign` all, and return the summary that `--json` prints."""
+    opened = Workspace(workspace)
+    record = opened.dataset(dataset)
+    if record.recipe.inputs:
+        cause = f"dataset {dataset!r} is made from {', '.join(record.recipe.inputs)}, and takes its splits from there"
+        raise DlaError(cause, "Split the dataset of real pages instead.", opened.root)
+    before = list(opened.pages(Selection(dataset)))
+    pages = [page.but(split=None) for page in before] if reassign else before
+    settings = {"ratios": [round(ratio, 6) for ratio in ratios], "by": by, "seed": seed}
+    # A user who asked for no test split is not overruled by a later, bare `dla split`.
+    declined = record.summary.get("split", {}).get("ratios", ratios)[2] == 0 and ratios == DEFAULT_RATIOS
+    wanted = (ratios[0], ratios[1], 0.0) if declined and not reassign else ratios
+    splits, remarks = assign(pages, wanted, by, seed, splits_elsewhere(opened, dataset))
+    pages = [page.but(split=name) for page, name in zip(pages, splits, strict=True)]
+    changed = sum(old.split != new.split for old, new in zip(before, pages, strict=True))
+    if changed:
+        with DatasetDraft.open(opened, dataset, record.recipe) as draft:
+            for page in pages:
+                draft.add(page)
+            draft.commit(record.classes, record.summary | {"split": settings})
+    counts = split_counts(pages)
+    return {
+        "dataset": dataset,
+        **settings,
+        "changed": changed,
+        "splits": counts,
+        "notes": remarks + _shortfalls(counts, record.classes),
+        "stale": [name for name, other in opened.manifest.datasets.items() if opened.manifest.why_stale(other.recipe)],
+        "next": next_command(opened, dataset),
+    }
+
+
+def splits_elsewhere(workspace: Workspace, dataset: str) -> dict[str, Split]:
+    """The splits of the real pages in the workspace's other datasets, by fingerprint."""
+    return {
+        page.fingerprint: page.split
+        for name, record in workspace.manifest.datasets.items()
+        if name != dataset and not record.recipe.inputs and set(record.splits) != {UNSPLIT}
+        for page in workspace.pages(Selection(name))
+        if page.fingerprint and page.split
+    }
+
+
+def split_counts(pages: Collection[Page]) -> dict[str, dict[str, Any]]:
+    """For each split that has pages: its pages, those with given labels, documents, regions, and regions by class."""
+    counts = {}
+    for name in (*SPLITS, None):
+        if own := [page for page in pages if page.split == name]:
+            classes = Counter(block.label for page in own for block in page.blocks)
+            counts[name or UNSPLIT] = {
+                "pages": len(own),
+                "labelled": sum(page.labels == "given" for page in own),
+                "documents": len({page.document for page in own}),
+                "regions": classes.total(),
+                "classes": dict(classes),
+            }
+    return counts
+
+
+def _shortfalls(counts: dict[str, dict[str, Any]], classes: list[str]) -> list[str]:
+    notes = []
+    for name, part in counts.items():
+        if lacking := [label for label in classes if label not in part["classes"]]:
+            notes.append(f"The {name} pages have no {', '.join(lacking)}.")
+    return notes
+
+
+def next_command(workspace: Workspace, dataset: str) -> str:
+    """What to run on a dataset of real pages as it now is."""
+    parts = workspace.dataset(dataset).splits
+    named = [] if dataset == "real" else [dataset]
+    where = None if workspace.root == Path("dla-work") else workspace.root
+    if not any(part.labelled for part in parts.values()):
+        return command_line("export", [dataset], to="labelme", o="to-label", w=where)
+    if UNSPLIT in parts or "test" not in parts:
+        return command_line("split", named, w=where)
+    return command_line("synth", named, w=where)
