@@ -20,6 +20,13 @@ Files = Annotated[
 ]
 
 
+def check_sources(files: list[Path] | None, on: str | None) -> None:
+    """Pages come from files or from a dataset, not both."""
+    if bool(files) == (on is not None):
+        cause = "both files and --on were given" if files else "there is nothing to read"
+        raise UsageError(cause, "Name images or PDFs, or else a dataset with --on DATASET[:SPLIT].")
+
+
 def stream_pages(
     step: str,
     find: Callable[[Iterable["Source"], "Reporter"], Iterable["Page"]],
@@ -43,9 +50,7 @@ def stream_pages(
     from dla_cli.workspace import Recipe, Selection, Workspace, command_line
     from dla_cli.workspace.streams import file_sources, require_some, stored_sources, storing
 
-    if bool(files) == (on is not None):
-        cause = "both files and --on were given" if files else "there is nothing to read"
-        raise UsageError(cause, "Name images or PDFs, or else a dataset with --on DATASET[:SPLIT].")
+    check_sources(files, on)
     with reporting(quiet) as reporter:
         if on is None:
             sources, inputs = file_sources(files or [], reporter, dpi), {}
