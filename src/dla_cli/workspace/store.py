@@ -63,6 +63,11 @@ class Workspace:
             raise DlaError(f"there is no model {name!r}", f"The models are: {', '.join(models)}.", self.root)
         return name, models[name]
 
+    def unfinished_runs(self) -> list[str]:
+        """The names of training runs that have not ended in a model, oldest first."""
+        recipes = sorted(self.root.glob("runs/*/recipe.json"), key=lambda path: path.stat().st_mtime)
+        return [path.parent.name for path in recipes if path.parent.name not in self.manifest.models]
+
     def inputs(self, selections: Iterable[Selection]) -> dict[str, str]:
         """A recipe's `inputs`. Refuses a selection that is missing, empty or stale."""
         hashes = {}
@@ -84,16 +89,20 @@ class Workspace:
 
     def pages(self, selection: Selection) -> Iterator[Page]:
         """Stream stored pages, stale or not: `inputs` is the check. `image` is relative to the workspace."""
-        path = self.root / self.dataset(selection.dataset).pages
+        dataset = self.dataset(selection.dataset)
+        path, left = self.root / dataset.pages, sum(part.pages for part in dataset.splits.values())
         remedy = "If another command replaced the dataset just now, run this one again; otherwise restore the file."
+        damaged = DlaError("the dataset's pages are missing or damaged", remedy, path)
         try:
             with path.open("rb") as file:
                 for line in file:
-                    page = Page.model_validate_json(line)
+                    page, left = Page.model_validate_json(line), left - 1
                     if selection.split in (None, page.split):
                         yield page
         except (FileNotFoundError, ValidationError):
-            raise DlaError("the dataset's pages are missing or damaged", remedy, path) from None
+            raise damaged from None
+        if left:
+            raise damaged
 
     def image(self, page: Page) -> Path:
         """The file with a stored page's pixels."""
@@ -121,7 +130,8 @@ class Workspace:
                     shutil.rmtree(folder, ignore_errors=True)
         finally:
             lock.unlink(missing_ok=True)
-            if is_new and not self._manifest_file.exists():
+            # After a first commit that failed, `.staging` stays: it is what marks the leftovers as ours.
+            if is_new and not any((self.root / name).exists() for name in _OWN - {".staging"}):
                 with suppress(OSError):  # not empty: another command is making the same workspace
                     folder.parent.rmdir()
                     self.root.rmdir()
@@ -149,7 +159,7 @@ class Workspace:
     def _sweep(self) -> None:
         """Delete replaced dataset files, and what killed commands left. Models are never deleted."""
         kept = {path for record in self.manifest.datasets.values() for path in (record.pages, *record.folders)}
-        for pattern in ("datasets/*/pages-*.jsonl", "datasets/*/images-*"):
+        for pattern in ("datasets/*/pages-*.jsonl", "datasets/*/images-*", ".manifest.yaml.[0-9]*"):
             for path in self.root.glob(pattern):
                 if path.relative_to(self.root).as_posix() not in kept:
                     _delete(path)
