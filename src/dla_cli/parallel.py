@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import islice
 from typing import TypeVar
 
 import joblib
@@ -46,6 +48,13 @@ def parallel_map(
         return
     # joblib runs ahead without limit when the consumer is slow, so it gets the items in bounded rounds.
     remaining = iter(items)
-    with joblib.Parallel(workers, prefer="threads" if threads else "processes") as pool:
-        while batch := [item for _, item in zip(range(8 * workers), remaining, strict=False)]:
+    rounds = iter(lambda: list(islice(remaining, 8 * workers)), [])
+    if threads:
+        # Not joblib's threads: Ctrl-C abandons those, and Python aborts if it exits while one is inside OpenCV.
+        with ThreadPoolExecutor(workers) as executor:
+            for batch in rounds:
+                yield from list(executor.map(function, batch))
+        return
+    with joblib.Parallel(workers, prefer="processes") as pool:
+        for batch in rounds:
             yield from [function(batch[0])] if len(batch) == 1 else pool(map(joblib.delayed(function), batch))
