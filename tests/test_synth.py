@@ -3,6 +3,8 @@
 import json
 import resource
 import shlex
+import signal
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -305,3 +307,14 @@ def test_every_strategy_covers_docbank_pages_without_overlap(dla, shared, count)
             assert set(page.derived_from) <= train
             covers.append(filled(page.blocks, page.size[::-1]).mean())
         assert np.mean(covers) >= 0.6
+
+
+def test_ctrl_c_leaves_the_workspace_as_it_was(dla_process):
+    small_workspace()
+    before = files()
+    process = dla_process("synth", "-n", 100_000, "-j", 2)
+    while process.poll() is None and not any(Path("dla-work").glob(".staging/*/images/000100.jpg")):
+        time.sleep(0.02)
+    process.send_signal(signal.SIGINT)
+    assert (process.communicate()[1], process.returncode) == ("", 130)
+    assert files() == before

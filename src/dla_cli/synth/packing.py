@@ -46,7 +46,7 @@ def pack(sizes: Ints, large: int, max_small: int, page: tuple[int, int], first: 
 
 @_compiled
 def _pack(sizes: Ints, large: int, max_small: int, placed: Ints, xs: Ints, ys: Ints, free: Ints, waiting: Ints) -> int:
-    count, columns, rows, small = np.int64(0), np.int64(2), np.int64(2), 0
+    count, columns, rows, small = 0, 2, 2, 0
     block, x, y = placed[0, 0], placed[0, 1], placed[0, 2]
     while block >= 0:
         placed[count, 0], placed[count, 1], placed[count, 2] = block, x, y
@@ -57,7 +57,7 @@ def _pack(sizes: Ints, large: int, max_small: int, placed: Ints, xs: Ints, ys: I
         columns = _add_line(xs, _add_line(xs, columns, x), right)
         rows = _add_line(ys, _add_line(ys, rows, y), bottom)
         free = _carve(free, x, y, right, bottom)
-        block, x, y = _best(sizes, waiting, np.int64(0), large, free, xs[:columns], ys[:rows])
+        block, x, y = _best(sizes, waiting, 0, large, free, xs[:columns], ys[:rows])
         if block < 0 and small < max_small:
             block, x, y = _best(sizes, waiting, large, len(sizes), free, xs[:columns], ys[:rows])
     return count
@@ -131,7 +131,7 @@ def _add_line(lines: Ints, count: int, value: int) -> int:
 def _carve(free: Ints, left: int, top: int, right: int, bottom: int) -> Ints:
     """The maximal empty rectangles that are left when a block is placed."""
     rooms = np.empty((4 * len(free), 4), np.int64)
-    whole = np.int64(0)
+    whole = 0
     for old in range(len(free)):
         x0, y0, x1, y1 = free[old, 0], free[old, 1], free[old, 2], free[old, 3]
         if left >= x1 or right <= x0 or top >= y1 or bottom <= y0:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from dla_cli.errors import DlaError, UsageError
@@ -97,7 +98,8 @@ def _run(engine: Engine, job: Job) -> Iterator[Made]:
 
 def _store(draft: DatasetDraft, pages: Iterable[Made], job: Job, split: Split, classes: list[str]) -> dict[str, Any]:
     """Add the pages and their contact sheet to the draft; the summary."""
-    cover, blocks, samples = 0.0, 0, []
+    cover, blocks = 0.0, 0
+    samples: list[tuple[Page, Path]] = []
     for index, made in enumerate(job.reporter.track(pages, "Making pages", job.count)):
         page = Page(
             id=f"{draft.name}-{index:06d}",
