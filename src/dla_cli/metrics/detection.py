@@ -60,6 +60,11 @@ class DetectionScores:
     confusion: list[list[int]]
 
 
+def confident(page: Page, min_score: float) -> Page:
+    """The page with only the blocks that reach a score, or have none."""
+    return page.but(blocks=[block for block in page.blocks if block.score is None or block.score >= min_score])
+
+
 def score_detections(
     pairs: Iterable[tuple[Page, Page]], geometry: Geometry = "box", min_score: float = MIN_SCORE
 ) -> DetectionScores:
@@ -73,7 +78,7 @@ def score_detections(
     predicted_blocks = [block for _, predicted in pages for block in predicted.blocks]
     names, true, predicted = _classes(true_blocks, predicted_blocks)
     scores = np.array([1.0 if block.score is None else block.score for block in predicted_blocks])
-    confident = scores >= min_score
+    shown = scores >= min_score
 
     overlaps = find_overlaps([page.blocks for page, _ in pages], [page.blocks for _, page in pages], geometry)
     alike = overlaps[true[overlaps.true] == predicted[overlaps.predicted]]
@@ -81,7 +86,7 @@ def score_detections(
     hits = np.zeros((len(scores), len(THRESHOLDS)), dtype=np.bool_)
     pair, threshold = matches.nonzero()
     hits[alike.predicted[pair], threshold] = True
-    found = alike[matches[:, _AT_50] & confident[alike.predicted]]
+    found = alike[matches[:, _AT_50] & shown[alike.predicted]]
     cuts = (1 - found.covered).clip(min=0)
 
     ranked = np.argsort(-scores, kind="stable")
@@ -89,7 +94,7 @@ def score_detections(
         name: _class_scores(
             hits[ranked[predicted[ranked] == index]],
             true=int((true == index).sum()),
-            shown=int((confident & (predicted == index)).sum()),
+            shown=int((shown & (predicted == index)).sum()),
             cuts=cuts[true[found.true] == index],
         )
         for index, name in enumerate(names)
@@ -99,8 +104,8 @@ def score_detections(
         pages=len(pages),
         true=len(true),
         found=len(cuts),
-        false=int(confident.sum()) - len(cuts),
-        precision=len(cuts) / max(int(confident.sum()), 1),
+        false=int(shown.sum()) - len(cuts),
+        precision=len(cuts) / max(int(shown.sum()), 1),
         recall=len(cuts) / max(len(true), 1),
         map50=_mean(row.map50 for row in rows),
         map75=_mean(row.map75 for row in rows),
@@ -108,7 +113,7 @@ def score_detections(
         cut_off=float(cuts.mean()) if len(cuts) else None,
         worst_cut_off=float(cuts.max()) if len(cuts) else None,
         per_class=per_class,
-        confusion=_confusion(overlaps, found, true, predicted, scores, confident, len(names)),
+        confusion=_confusion(overlaps, found, true, predicted, scores, shown, len(names)),
     )
 
 
@@ -162,11 +167,11 @@ def _confusion(
     true: Indices,
     predicted: Indices,
     scores: Floats,
-    confident: NDArray[np.bool_],
+    shown: NDArray[np.bool_],
     classes: int,
 ) -> list[list[int]]:
     """Matches within a class stand, so the diagonal agrees with recall; what is left is matched across classes."""
-    missed, false = np.ones(len(true), dtype=np.bool_), confident.copy()
+    missed, false = np.ones(len(true), dtype=np.bool_), shown.copy()
     missed[found.true] = false[found.predicted] = False
     left = overlaps[missed[overlaps.true] & false[overlaps.predicted]]
     confused = left[match(left, scores)[:, _AT_50]]

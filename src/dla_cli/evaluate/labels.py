@@ -1,0 +1,65 @@
+"""Bringing the truth and the predictions to one set of classes."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from dla_cli.classes import ClassMap, normal
+from dla_cli.errors import DlaError
+from dla_cli.page import Page
+from dla_cli.reporter import Reporter
+
+Rename = Callable[[str], str | None]
+"""A label's class, or None to drop its blocks."""
+
+
+def labels_of(pages: Iterable[Page]) -> set[str]:
+    """The labels that the pages' blocks have."""
+    return {block.label for page in pages for block in page.blocks if block.label}
+
+
+def renamed(page: Page, rename: Rename) -> Page:
+    """The page with its labels renamed, less the blocks that are dropped."""
+    blocks = []
+    for block in page.blocks:
+        label = rename(block.label) if block.label else block.label
+        if label == block.label:
+            blocks.append(block)
+        elif label is not None:
+            blocks.append(block.model_copy(update={"label": label}))
+    return page.but(blocks=blocks)
+
+
+def without_labels(page: Page) -> Page:
+    """The page with every block in one nameless class."""
+    return page.but(blocks=[block.model_copy(update={"label": None}) for block in page.blocks])
+
+
+def renamings(class_map: ClassMap, true_labels: Iterable[str]) -> tuple[Rename, Rename]:
+    """How `--map` renames the truth, and how the predictions.
+
+    A truth that is already in the map's classes stays as it is, or a map such as `doc_title: title, title: heading`
+    would move it out of them. For the same reason no pattern renames one of the map's classes.
+    """
+    classes: dict[str, str | None] = {name: name for name in class_map.rules.values() if name is not None}
+    rename = ClassMap(class_map.rules | {name: name for name in classes if name not in class_map.rules})
+    needs_it = any(label not in classes and rename(label) != label for label in true_labels)
+    return rename if needs_it else ClassMap(), rename
+
+
+def check_shared_classes(name: str, predicted: Iterable[str], true: Iterable[str], reporter: Reporter) -> None:
+    """Refuse predictions that share no class with the truth, and note the true classes that they lack."""
+    predicted, true = sorted(predicted), sorted(true)
+    known = set(map(normal, predicted))
+    lacking = [label for label in true if normal(label) not in known]
+    if len(lacking) == len(true):
+        cause = (
+            f"{name} has no class in common with the truth: it has {listed(predicted)}; the truth has {listed(true)}"
+        )
+        raise DlaError(cause, 'Give --map FILE, with one `"label": class` a line; `"*": region` ignores classes.')
+    if lacking:
+        reporter.note(f"{name} has no {listed(lacking)}: those regions count as missed. --map renames classes.")
+
+
+def listed(names: Sequence[object], most: int = 12) -> str:
+    """Names for a message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more or "none"
