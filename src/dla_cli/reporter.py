@@ -18,6 +18,10 @@ class Reporter:
     def note(self, message: str) -> None:
         """Something that the user should know, as plain text."""
 
+    def announce(self, message: str) -> None:
+        """A note that even `--quiet` does not hide, such as a download."""
+        self.note(message)
+
     def skip(self, error: DlaError) -> None:
         """An input that could not be used while the rest goes on. The command then exits with 3."""
         self.skipped.append(error)

@@ -62,3 +62,6 @@ On = Annotated[
     ),
 ]
 StoreAs = Annotated[str | None, typer.Option("--name", help="Also store the result as a dataset of this name.")]
+Device = Annotated[
+    str | None, typer.Option(show_default="a GPU if there is one", help="Where the network runs: cpu, cuda:0, mps.")
+]

@@ -83,6 +83,9 @@ class _Printer(Reporter):
         if not self.quiet:
             say(message)
 
+    def announce(self, message: str) -> None:
+        say(message)
+
     def skip(self, error: DlaError) -> None:
         super().skip(error)
         say(f"Skipped {error}")

@@ -1,0 +1,1 @@
+"""Detectors: training, prediction and edge refinement. The only user of Ultralytics."""

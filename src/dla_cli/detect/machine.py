@@ -1,0 +1,67 @@
+"""The device that networks run on, and the settings that make it fast."""
+
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+
+from dla_cli.errors import UsageError
+from dla_cli.parallel import cores
+
+
+@dataclass(frozen=True)
+class Machine:
+    """`bf16` says whether the device computes in it natively, as emulating it is slower than 32 bits."""
+
+    device: torch.device
+    bf16: bool
+    threads: int
+
+    @classmethod
+    def prepare(cls, device: str | None = None, jobs: int | None = None) -> "Machine":
+        """Take the named device, or else a CUDA GPU, an Apple GPU or the CPU, and give torch `jobs` cores."""
+        best = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        try:
+            chosen = torch.empty(1, device=device or best).device
+        except (RuntimeError, AssertionError, ImportError):
+            raise UsageError(f"there is no device {device!r} here", f"Leave --device out to use {best}.") from None
+        torch.set_num_threads(cores(jobs))
+        _keep_freed_memory()
+        if chosen.type == "cuda":
+            return cls(chosen, torch.cuda.is_bf16_supported(including_emulation=False), cores(jobs))
+        return cls(chosen, chosen.type == "cpu" and torch.cpu._is_avx512_bf16_supported(), cores(jobs))
+
+    @property
+    def is_cpu(self) -> bool:
+        """Whether the network shares its cores with the loading of pages."""
+        return self.device.type == "cpu"
+
+    def autocast(self) -> torch.autocast:
+        """The precision of a training pass."""
+        return torch.autocast("cuda" if self.device.type == "cuda" else "cpu", torch.bfloat16, enabled=self.bf16)
+
+    def __str__(self) -> str:
+        where = f"{self.threads} CPU core{'s' * (self.threads > 1)}" if self.is_cpu else str(self.device)
+        return f"{where}, {'bf16' if self.bf16 else 'fp32'}"
+
+
+@contextmanager
+def one_thread_each() -> Iterator[None]:
+    """For work that is spread over threads by page, which scales better than spreading each of torch's operations."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and the next step then pays to fault it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for option in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(option, 1 << 30)

@@ -1,0 +1,103 @@
+"""Which of a workspace's pages a run trains and validates on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dla_cli.classes import normal
+from dla_cli.detect.batches import Pool
+from dla_cli.detect.samples import Sample
+from dla_cli.errors import DlaError, UsageError
+from dla_cli.page import Page
+from dla_cli.workspace import Selection, Workspace
+from dla_cli.workspace.lineage import training_pages, with_roots
+
+MAX_VALIDATION_PAGES = 200
+_MIXED_IN = ("scene", "scan")
+
+
+def default_data(workspace: Workspace) -> list[str]:
+    """`real`, and the training pages of `scene` and `scan` that have its classes."""
+    known = {normal(name) for name in workspace.dataset("real").classes}
+    datasets = workspace.manifest.datasets
+    return ["real"] + [
+        name
+        for name in _MIXED_IN
+        if name in datasets and "train" in datasets[name].splits and known >= set(map(normal, datasets[name].classes))
+    ]
+
+
+def default_pretraining(workspace: Workspace, data: Sequence[str]) -> list[str]:
+    """`synth`, if there is one and it is not the main data."""
+    synth = workspace.manifest.datasets.get("synth")
+    is_main = any(Selection.parse(text).dataset == "synth" for text in data)
+    return ["synth"] if synth and "train" in synth.splits and not is_main else []
+
+
+def default_validation(workspace: Workspace, data: Sequence[str]) -> list[str]:
+    """The `val` splits of the ingested datasets that the data is, or is made from."""
+    manifest = workspace.manifest
+    names = {Selection.parse(text).dataset for text in data}
+    names = names.union(*(manifest.ancestors(workspace.dataset(name).recipe) for name in names))
+    real = [name for name, dataset in manifest.datasets.items() if name in names and not dataset.recipe.inputs]
+    return [f"{name}:val" for name in real if "val" in manifest.datasets[name].splits]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Pages from `augment` apart from the others, their classes, and the real pages behind them all."""
+
+    plain: list[Sample]
+    augmented: list[Sample]
+    classes: list[str]
+    roots: frozenset[str]
+
+    @classmethod
+    def read(cls, workspace: Workspace, selections: Sequence[Selection]) -> "TrainingSet":
+        """The labelled training pages, checked against leaks. Classes that have no block are left out."""
+        samples: dict[bool, list[Sample]] = {False: [], True: []}
+        roots: set[str] = set()
+        for selection in selections:
+            is_augmented = workspace.dataset(selection.dataset).recipe.step == "augment"
+            before = len(samples[is_augmented])
+            for page, behind in training_pages(workspace, selection):
+                samples[is_augmented].append(Sample.of(page, workspace.image(page)))
+                roots |= behind
+            if not any(sample.labels for sample in samples[is_augmented][before:]):
+                remedy = "Ingest pages with their labels; drafts by a model count once they have been corrected."
+                raise DlaError(f"{selection} has no labelled blocks", remedy, workspace.root)
+        seen = {label for group in samples.values() for sample in group for label in sample.labels}
+        names = [name for selection in selections for name in workspace.dataset(selection.dataset).classes]
+        return cls(samples[False], samples[True], _one_spelling(names, seen), frozenset(roots))
+
+    def pools(self, augmented_share: float) -> list[Pool]:
+        """Where there are both kinds, augmented pages make up their share however many there are."""
+        if self.plain and self.augmented:
+            return [Pool(self.plain, 1 - augmented_share), Pool(self.augmented, augmented_share)]
+        return [Pool(self.plain or self.augmented)]
+
+    def __len__(self) -> int:
+        return len(self.plain) + len(self.augmented)
+
+
+def _one_spelling(names: Iterable[str], wanted: set[str]) -> list[str]:
+    spellings: dict[str, str] = {}
+    for name in names:
+        spellings.setdefault(normal(name), name)
+    return [name for key, name in spellings.items() if key in wanted]
+
+
+def validation_pages(
+    workspace: Workspace, selections: Sequence[Selection]
+) -> tuple[list[tuple[Page, Path]], frozenset[str]]:
+    """Labelled pages, spread evenly if there are too many, and the real pages behind them. None if all are empty."""
+    for selection in selections:
+        if selection.split != "val":
+            raise UsageError(f"{selection} cannot choose the checkpoint", f"Use {selection.dataset}:val.")
+    found = [pair for one in selections for pair in with_roots(workspace, one) if pair[0].labels == "given"]
+    chosen = [found[i] for i in np.linspace(0, len(found) - 1, min(len(found), MAX_VALIDATION_PAGES)).astype(int)]
+    if not any(page.blocks for page, _ in chosen):
+        return [], frozenset()
+    return [(page, workspace.image(page)) for page, _ in chosen], frozenset().union(*(roots for _, roots in chosen))

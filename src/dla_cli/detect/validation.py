@@ -1,0 +1,63 @@
+"""Scoring a detector on validation pages: to choose its checkpoint, and the classes that refinement helps."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from torch import Tensor
+
+from dla_cli.classes import normal
+from dla_cli.detect.detector import SCORING_FLOOR, Detector
+from dla_cli.detect.edges import page_ink
+from dla_cli.detect.samples import SmallPages
+from dla_cli.images import read_image
+from dla_cli.metrics.detection import DetectionScores, score_detections
+from dla_cli.page import Page
+from dla_cli.parallel import parallel_map
+
+
+class Validation:
+    """Labelled pages, each with the file of its pixels."""
+
+    def __init__(self, pages: Sequence[tuple[Page, Path]], small: SmallPages, jobs: int | None = None) -> None:
+        self.pages, self._small, self._jobs = pages, small, jobs
+
+    def find(self, detector: Detector) -> list[Tensor]:
+        """Each page's detections, unrefined."""
+        shrunk = parallel_map(self._small, [image for _, image in self.pages], self._jobs, threads=True)
+        pages = (page for page, _ in self.pages)
+        return [detector.find(small, page.size, SCORING_FLOOR) for page, small in zip(pages, shrunk, strict=True)]
+
+    def score(self, detector: Detector, found: Sequence[Tensor]) -> DetectionScores:
+        """In the geometry of the detector's own boxes."""
+        pairs = [
+            (page, page.but(blocks=detector.to_blocks(detections, page.size)))
+            for (page, _), detections in zip(self.pages, found, strict=True)
+        ]
+        return score_detections(pairs, "obb" if detector.task == "obb" else "box")
+
+    def gate_refinement(self, detector: Detector, found: Sequence[Tensor]) -> dict[str, float]:
+        """Leave refinement on only for the classes whose mAP50-95 it raises. Returns each class's gain or loss."""
+        edges = detector.edges
+        assert edges is not None
+
+        def refined(index: int) -> Tensor:
+            page, image = self.pages[index]
+            return detector.refined(found[index], page_ink(read_image(image), edges.side), page.size)
+
+        edges.used[:] = True
+        before = _by_class(self.score(detector, found))
+        after = _by_class(
+            self.score(detector, list(parallel_map(refined, range(len(found)), self._jobs, threads=True)))
+        )
+        gains = {
+            name: after[normal(name)] - before[normal(name)] for name in detector.classes if normal(name) in before
+        }
+        for index, name in enumerate(detector.classes):
+            edges.used[index] = gains.get(name, 0) > 0
+        if not edges.used.any():
+            detector.edges = None
+        return gains
+
+
+def _by_class(scores: DetectionScores) -> dict[str, float]:
+    return {normal(name): row.map50_95 for name, row in scores.per_class.items() if row.map50_95 is not None}

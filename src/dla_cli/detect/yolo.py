@@ -1,0 +1,197 @@
+"""Ultralytics' networks, losses and checkpoint format.
+
+Its trainer, data loader and predictor are never run, and with them go its telemetry, its font and self-test
+downloads, its label caches and its rewriting of images. What its import alone does is undone here.
+"""
+
+import copy
+import io
+import os
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import cv2
+import torch
+from PIL import Image
+from torch import Tensor
+
+from dla_cli.cache import cache_folder
+from dla_cli.detect.boxes import turned
+from dla_cli.detect.presets import Task
+from dla_cli.errors import DlaError, UsageError
+from dla_cli.files import unreadable
+
+Network = Any
+"""Ultralytics' `DetectionModel` or `OBBModel`, a `torch.nn.Module` without types."""
+
+
+@contextmanager
+def _contained() -> Iterator[None]:
+    settings = {
+        "YOLO_OFFLINE": "true",
+        "YOLO_AUTOINSTALL": "false",
+        "YOLO_VERBOSE": "false",
+        "YOLO_CONFIG_DIR": str(cache_folder("ultralytics")),
+        "ULTRALYTICS_SAFE_LOAD": "true",
+        "ULTRALYTICS_API_KEY": "",
+    }
+    environment, opener, save, threads = dict(os.environ), Image.open, torch.save, cv2.getNumThreads()
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
+        Image.open, torch.save = opener, save  # its opener runs pip when an image will not open
+        cv2.setNumThreads(threads)
+
+
+with _contained():
+    import ultralytics
+    from ultralytics.nn import tasks
+    from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES
+    from ultralytics.utils.tal import make_anchors
+
+# `dla` suppresses duplicates itself, so it reads the one-to-many head and has no use for these.
+_NMS_FREE_HEADS = ("one2one_cv2", "one2one_cv3", "one2one_cv4")
+_LOSS_GAINS = SimpleNamespace(box=7.5, cls=0.5, dfl=1.5, angle=1.0)
+
+
+def layout_of(architecture: str, task: Task) -> dict[str, Any]:
+    """The layers of a YOLO detector such as `yolo11n` or `yolo26s-p2`, from the files that Ultralytics ships."""
+    name = re.fullmatch(r"(yolov?\d+)([a-z]?)((?:-[a-z0-9]+)*)", architecture)
+    shipped = {path.stem: path for path in Path(ultralytics.__file__).parent.glob("cfg/models/*/*.yaml")}
+    if name:
+        family, size, variant = name.groups()
+        variant += "-obb" if task == "obb" else ""
+        if file := shipped.get(family + size + variant) or shipped.get(family + variant):
+            layout: dict[str, Any] = ultralytics.utils.YAML.load(file) | {"scale": size}
+            heads = ("OBB", "OBB26") if task == "obb" else ("Detect", "v10Detect")
+            if layout["head"][-1][2] in heads and size in layout.get("scales", [size]):
+                return layout | {"yaml_file": f"{family}{size}{variant}.yaml", "end2end": False}
+    families = "yolov8, yolo11, yolo12 or yolo26"
+    kind = "an oriented" if task == "obb" else "a"
+    remedy = f"Name a family ({families}) and a size (n, s, m, l or x), such as yolo11n; --task obb makes it oriented."
+    raise UsageError(f"{architecture!r} is not {kind} YOLO detector", remedy)
+
+
+def architecture_of(network: Network) -> str:
+    """The name that `layout_of` takes, as far as the network records it."""
+    return Path(str(network.yaml.get("yaml_file", "custom"))).stem.removesuffix("-obb")
+
+
+def task_of(network: Network) -> Task:
+    """Whether the head gives upright or oriented boxes."""
+    return "obb" if hasattr(network.model[-1], "cv4") else "aabb"
+
+
+def build_network(layout: dict[str, Any], classes: Sequence[str], start: Network | None = None) -> Network:
+    """A network with random weights, or those of `start` wherever they fit. Classes carry over by name."""
+    oriented = layout["head"][-1][2].startswith("OBB")
+    network = (tasks.OBBModel if oriented else tasks.DetectionModel)(layout, nc=len(classes), verbose=False)
+    network.names = dict(enumerate(classes))
+    head = network.model[-1]
+    _drop_nms_free_heads(head)
+    if oriented:  # start upright, where the stock start is 45 degrees for the heads that bound their angle
+        for branch in head.cv4:
+            torch.nn.init.zeros_(branch[-1].weight)
+            torch.nn.init.constant_(branch[-1].bias, 0.0 if type(head).__name__ == "OBB26" else -1.0986)
+    if start is not None:
+        network.load(start, verbose=False)
+        # With equally many classes, Ultralytics keeps the rows of unknown classes by position.
+        known = {str(name).strip().lower() for name in start.names.values()}
+        new = [index for index, name in enumerate(classes) if name.strip().lower() not in known]
+        with torch.no_grad():
+            for branch, stride in zip(head.cv3, head.stride, strict=True):
+                branch[-1].weight[new] = 0.01 * torch.randn_like(branch[-1].weight[new])
+                branch[-1].bias[new] = torch.log(5 / len(classes) / (640 / stride) ** 2)
+    return network.requires_grad_(False)
+
+
+def _drop_nms_free_heads(head: Any) -> None:
+    if head.cv2 is None:
+        raise ValueError("it was fused for inference")
+    for name in _NMS_FREE_HEADS:
+        if hasattr(head, name):
+            delattr(head, name)
+    head.end2end = False
+
+
+def frozen_copy(network: Network) -> Network:
+    """A copy for `detections`, with batch norms folded into the convolutions."""
+    frozen = copy.deepcopy(network).eval().requires_grad_(False).fuse(verbose=False)
+    frozen.model[-1].training = True  # raw output: its own decoding keeps anchors in the head, which threads would mix
+    return frozen
+
+
+def detections(frozen: Network, image: Tensor) -> Tensor:
+    """A detection for each anchor of one `[1, 3, height, width]` image, with its best class: see `detect.boxes`."""
+    head, output = frozen.model[-1], frozen(image)
+    anchors, strides = make_anchors(output["feats"], head.stride.tolist(), 0.5)
+    reach = head.dfl(output["boxes"])[0].T
+    score, label = output["scores"][0].T.max(dim=1, keepdim=True)
+    angle = output["angle"][0].T if "angle" in output else torch.zeros_like(score)
+    centre = anchors + turned((reach[:, 2:] - reach[:, :2]) / 2, angle[:, 0])
+    size = reach[:, :2] + reach[:, 2:]
+    return torch.cat([centre * strides, size * strides, angle, score.sigmoid(), label.to(score.dtype)], dim=1)
+
+
+class Loss:
+    """Ultralytics' loss, always in 32 bits: at 16, coordinates are only good to two pixels."""
+
+    def __init__(self, network: Network) -> None:
+        network.args = _LOSS_GAINS
+        self._criterion, self._columns = network.init_criterion(), 5 if task_of(network) == "obb" else 4
+        del network.args
+
+    def __call__(self, output: dict[str, Any], targets: Tensor) -> Tensor:
+        """Summed over the batch. A target is image, class, centre and size as shares of the image, and angle."""
+        output = {key: value if key == "feats" else value.float() for key, value in output.items()}
+        batch = {"batch_idx": targets[:, 0], "cls": targets[:, 1], "bboxes": targets[:, 2 : 2 + self._columns]}
+        total: Tensor = self._criterion(output, batch)[0].sum()
+        return total
+
+
+def read_checkpoint(path: Path) -> tuple[Network, dict[str, Any]]:
+    """A `.pt` file's network and its other entries. Only Ultralytics' own classes load, so no code runs."""
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise unreadable(path, error) from None
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            # Not `torch_safe_load`: it strips quotes from the path, and then asks GitHub for the "missing" file.
+            with tasks._SafeLoad.loading(path):
+                content = torch.load(path, map_location="cpu", weights_only=True)
+        network = (content.get("ema") or content["model"]).float()
+        if type(network.model[-1]).__name__ not in ("Detect", "v10Detect", "OBB", "OBB26"):
+            raise ValueError("it is not a box detector")
+        _drop_nms_free_heads(network.model[-1])
+    except Exception as error:  # a damaged pickle fails in any way at all
+        cause = str(error) if type(error) is ValueError else "it is damaged, or holds code from outside Ultralytics"
+        remedy = "Give a `.pt` file from `dla train` or from Ultralytics' own training."
+        raise DlaError(f"the model cannot be loaded: {cause}", remedy, path) from None
+    return network.eval().requires_grad_(False), content
+
+
+def checkpoint_bytes(network: Network, imgsz: int, extra: dict[str, Any]) -> bytes:
+    """A file that Ultralytics opens too. It holds no paths, dates or git details."""
+    stored = copy.deepcopy(network).cpu().to(memory_format=torch.contiguous_format).half()
+    stored.pt_path, stored.model[-1].shape = None, None
+    arguments = {"task": "obb" if task_of(network) == "obb" else "detect", "imgsz": imgsz}
+    buffer = io.BytesIO()
+    torch.save({"model": stored, "train_args": arguments, "license": "AGPL-3.0", **extra}, buffer)
+    return buffer.getvalue()
+
+
+def published_name(architecture: str, task: Task) -> str | None:
+    """The file name of Ultralytics' own weights: the oriented ones where there are some, else the upright ones."""
+    names = [f"{architecture}-obb.pt"] * (task == "obb") + [f"{architecture}.pt", f"{architecture}u.pt"]
+    return next((name for name in names if name in GITHUB_ASSETS_NAMES), None)
