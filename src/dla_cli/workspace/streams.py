@@ -16,6 +16,7 @@ from dla_cli.workspace.manifest import Recipe, Selection
 from dla_cli.workspace.store import Workspace
 
 if TYPE_CHECKING:
+    from dla_cli.formats.scans import Scan
     from dla_cli.images import Pixels
 
 R = TypeVar("R")
@@ -122,8 +123,18 @@ def storing(
             draft.commit()
 
 
-def _copied_in(page: Page, index: int, draft: DatasetDraft, taken: set[str]) -> Page:
+def scan_of(page: Page) -> "Scan | None":
+    """Where a streamed page's pixels are: its `image`, or else its `origin`, if that file is there."""
     from dla_cli.formats.scans import Scan
+
+    if page.image and Path(page.image).is_file():
+        return Scan(Path(page.image))
+    if page.origin and page.origin.file and Path(page.origin.file).is_file():
+        return Scan(Path(page.origin.file), page.origin.page)
+    return None
+
+
+def _copied_in(page: Page, index: int, draft: DatasetDraft, taken: set[str]) -> Page:
     from dla_cli.images import encode, fingerprint
 
     page_id = f"page-{index + 1:04d}" if page.id is None else str(page.id)
@@ -131,12 +142,8 @@ def _copied_in(page: Page, index: int, draft: DatasetDraft, taken: set[str]) -> 
         page_id += f"-{index + 1}"
     taken.add(page_id)
     page = page.but(id=page_id, split=None, derived_from=None)
-    origin = page.origin
-    if page.image and Path(page.image).is_file():
-        scan = Scan(Path(page.image))
-    elif origin and origin.file and Path(origin.file).is_file():
-        scan = Scan(Path(origin.file), origin.page)
-    else:
+    origin, scan = page.origin, scan_of(page)
+    if scan is None:
         return page.but(image=None)
     found, pixels = scan.load((origin and origin.dpi) or DEFAULT_DPI)
     if page.width and page.height and page.size != found.size:
