@@ -59,7 +59,7 @@ def _rank(drawn: Layout, kind: Array, width: Array, height: Array, settings: Set
     if settings.x != 10:
         rank = _articles_whole(rank, layout, (kind == kinds.HEADING) & around.spans_below, is_break, rivers)
 
-    follows = np.where(layout.beside, own(layout.cx) > layout.cx, own(layout.cy) > layout.cy)
+    follows = (layout.beside & (own(layout.cx) > layout.cx)) | (~layout.beside & (own(layout.cy) > layout.cy))
     is_after = some(follows & (index == own(host))) | (kind[host] == kinds.FIGURE) & some(layout.nested & (index == own(host)))
     rank = places(rank[host], np.where(is_free, 0, np.where(is_after, 1, -1)))
     caption_of = captioned(drawn, kind, rank)

@@ -1,0 +1,51 @@
+"""`dla order` as functions: ordering a stream of pages, and taking it from or putting it in a workspace."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+from dla_cli.formats.page_json import read_pages
+from dla_cli.order.furniture import without_furniture
+from dla_cli.order.pages import Method, order_page
+from dla_cli.page import Direction, Page
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options that decide the result, named as on the command line."""
+
+    method: Method = "flow"
+    direction: Direction | None = None
+    headers: Literal["keep", "drop"] = "keep"
+
+
+def order_pages(pages: Iterable[Page], options: Options) -> Iterator[Page]:
+    """Order each page as it arrives. Dropping headers looks a few pages ahead."""
+    if options.headers == "drop":
+        pages = without_furniture(pages)
+    return (order_page(page, options.method, options.direction) for page in pages)
+
+
+def order_source(
+    file: Path | None, on: str | None, options: Options, root: Path, name: str | None = None, *, force: bool = False
+) -> Iterator[Page]:
+    """Order selection `on` of the workspace at `root`, or else `file` (None is stdin); store the result as `name`."""
+    if on is None and name is None:
+        return order_pages(read_pages(file), options)
+    # Only here, so that a plain pipe starts without YAML and file locks.
+    from dla_cli.workspace import Recipe, Selection, Workspace, command_line
+    from dla_cli.workspace.streams import storing
+
+    workspace = Workspace(root, create=on is None)
+    if on is None:
+        inputs, pages = {}, read_pages(file)
+    else:
+        selection = Selection.parse(on)
+        inputs, pages = workspace.inputs([selection]), map(workspace.for_caller, workspace.pages(selection))
+    pages = order_pages(pages, options)
+    if name is None:
+        return pages
+    command = command_line("order", [] if on else [file or "-"], on=on, **asdict(options), name=name)
+    recipe = Recipe(step="order", command=command, parameters=asdict(options), inputs=inputs)
+    return storing(pages, workspace, name, recipe, force=force)
