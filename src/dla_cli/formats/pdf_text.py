@@ -45,7 +45,7 @@ def with_text(page: Page) -> Page:
         for word, owner in zip(layer.words, _owners(layer, page.blocks), strict=True):
             owned[owner].append(word)
     blocks = [
-        block.model_copy(update={"text": reflow(owned[index])}) if index in owned else block
+        block.but(text=reflow(owned[index])) if index in owned else block
         for index, block in enumerate(page.blocks)
     ]
     return page.but(blocks=blocks, direction=page.direction or layer.direction)
