@@ -1,5 +1,6 @@
 """`dla eval`."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,6 +11,7 @@ from dla_cli.errors import UsageError
 
 if TYPE_CHECKING:
     from dla_cli.evaluate.results import Comparison, Result
+    from dla_cli.workspace import Selection, Workspace
 
 EXAMPLE = """
 dla eval
@@ -81,7 +83,7 @@ def command(
     if truth and not pred:
         remedy = "Add --pred FILE; or, to score a model, `dla ingest` the labels with a --name and give that to --on."
         raise UsageError("--truth goes with --pred", remedy)
-    if min_score != min_score:
+    if math.isnan(min_score):
         raise UsageError("--min-score is not a number", "Give one from 0 to 1.")
     gates = [Gate.parse(text) for text in fail_under or []]
     if sheet:
@@ -90,19 +92,16 @@ def command(
         check_sheet(sheet)
 
     with reporting(quiet) as reporter:
-        from dla_cli.workspace import Selection, Workspace
-
-        selection = Selection.parse(on or "real:test")
         if pred:
             from dla_cli.evaluate.predictions import evaluate_files
 
-            source = truth or (Workspace(workspace), selection)
+            source = truth or _open(workspace, on)
             comparison = evaluate_files(
                 pred, source, geometry=geometry, map_file=map_file, min_score=min_score, reporter=reporter
             )
         else:
-            store = Workspace(workspace)
-            from dla_cli.evaluate.models import evaluate_models
+            store, selection = _open(workspace, on)
+            from dla_cli.evaluate.models import evaluate_models  # last, so that a wrong -w need not wait for torch
 
             comparison = evaluate_models(
                 store,
@@ -124,6 +123,13 @@ def command(
             write_sheet(comparison.results[0], min_score, sheet)
             reporter.note(f"The predictions of {comparison.results[0].name} are drawn in {sheet}.")
         check_gates(comparison.results, gates)
+
+
+def _open(root: Path, on: str | None) -> tuple["Workspace", "Selection"]:
+    from dla_cli.workspace import Selection, Workspace
+
+    selection = Selection.parse(on or "real:test")
+    return Workspace(root), selection
 
 
 def _show(comparison: "Comparison") -> None:

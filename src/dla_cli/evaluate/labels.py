@@ -1,14 +1,11 @@
 """Bringing the truth and the predictions to one set of classes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from dla_cli.classes import ClassMap, normal
 from dla_cli.errors import DlaError
 from dla_cli.page import Page
 from dla_cli.reporter import Reporter
-
-Rename = Callable[[str], str | None]
-"""A label's class, or None to drop its blocks."""
 
 
 def labels_of(pages: Iterable[Page]) -> set[str]:
@@ -16,8 +13,10 @@ def labels_of(pages: Iterable[Page]) -> set[str]:
     return {block.label for page in pages for block in page.blocks if block.label}
 
 
-def renamed(page: Page, rename: Rename) -> Page:
+def renamed(page: Page, rename: ClassMap) -> Page:
     """The page with its labels renamed, less the blocks that are dropped."""
+    if not rename.rules:
+        return page
     blocks = []
     for block in page.blocks:
         label = rename(block.label) if block.label else block.label
@@ -33,7 +32,7 @@ def without_labels(page: Page) -> Page:
     return page.but(blocks=[block.model_copy(update={"label": None}) for block in page.blocks])
 
 
-def renamings(class_map: ClassMap, true_labels: Iterable[str]) -> tuple[Rename, Rename]:
+def renamings(class_map: ClassMap, true_labels: Iterable[str]) -> tuple[ClassMap, ClassMap]:
     """How `--map` renames the truth, and how the predictions.
 
     A truth that is already in the map's classes stays as it is, or a map such as `doc_title: title, title: heading`

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dla_cli.classes import ClassMap
 from dla_cli.errors import DlaError, UsageError
@@ -17,12 +18,14 @@ from dla_cli.metrics.matching import Geometry
 from dla_cli.metrics.order import score_order
 from dla_cli.page import Page
 from dla_cli.reporter import Reporter
-from dla_cli.workspace import Selection, Workspace
+
+if TYPE_CHECKING:
+    from dla_cli.workspace import Selection, Workspace
 
 
 def evaluate_files(
     predictions: Sequence[Path],
-    truth: Path | tuple[Workspace, Selection],
+    truth: "Path | tuple[Workspace, Selection]",
     *,
     geometry: Geometry | None = None,
     map_file: Path | None = None,

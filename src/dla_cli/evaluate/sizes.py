@@ -41,7 +41,7 @@ def _check_reach(truth: Page, predicted: Page, name: str, where: str) -> None:
     reaches = [max((max(block.box) for block in page.blocks), default=0) for page in (truth, predicted)]
     if 0 < min(reaches) <= 1 and max(reaches) > 20:
         raise DlaError(f"page {name} has boxes in pixels on one side, and from 0 to 1 on the other", _REMEDY, where)
-    for page, own, other in ((truth, *reaches), (predicted, *reversed(reaches))):
+    for page, own, other in zip((truth, predicted), reaches, reversed(reaches), strict=True):
         if (size := _size(page)) and other > 1.2 * max(*size, own):
             cause = f"page {name} has a size on one side only, {size[0]:g}x{size[1]:g}, and boxes far outside it"
             raise DlaError(cause, _REMEDY, where)

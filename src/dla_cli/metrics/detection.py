@@ -179,6 +179,6 @@ def _confusion(
     counts = np.zeros((classes + 1, classes + 1), dtype=np.intp)
     for pairs in (found, confused):
         np.add.at(counts, (true[pairs.true], predicted[pairs.predicted]), 1)
-    np.add.at(counts, (true[missed], classes), 1)
-    np.add.at(counts, (classes, predicted[false]), 1)
+    counts[:-1, -1] = np.bincount(true[missed], minlength=classes)
+    counts[-1, :-1] = np.bincount(predicted[false], minlength=classes)
     return [[int(count) for count in row] for row in counts]
