@@ -15,7 +15,7 @@ from dla_cli.typeset.style import Face, Style
 from dla_cli.typeset.tables import draw_table
 from dla_cli.typeset.text import line_count, printed, write
 
-_DISPLAYS = ("picture", "formula", "table", "list-item")
+_DISPLAYS = ("list-item", "picture", "table", "formula")
 
 
 class Content:

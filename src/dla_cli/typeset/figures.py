@@ -89,12 +89,13 @@ def _pie(canvas: Canvas, random: Random, style: Style, width: float, height: flo
     radius = min(height, width - legend) / 2
     left = (width - legend) / 2 - radius
     edges = [0.0, *accumulate(random.uniform(1, 4) for _ in style.palette)]
+    terms = prose.terms(len(style.palette))
     for index, (colour, (start, end)) in enumerate(zip(style.palette, pairwise(edges), strict=True)):
         centre = (left + radius, height / 2)
         canvas.fill([centre, *_arc(*centre, radius, start / edges[-1], end / edges[-1], 24)], colour)
         x, y = left + 2 * radius + 8, height / 2 + (index - 2) * face.line * 1.1
         canvas.fill(corners(x, y + face.line / 2 - 3, x + 6, y + face.line / 2 + 3), colour)
-        write(canvas, prose.name("terms"), replace(face, align="end" if style.rtl else "start"), 38, x + 9, y)
+        write(canvas, terms[index], replace(face, align="end" if style.rtl else "start"), 38, x + 9, y)
 
 
 def _flow_chart(canvas: Canvas, random: Random, style: Style, width: float, height: float) -> None:

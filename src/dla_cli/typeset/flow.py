@@ -1,8 +1,7 @@
 """Pouring content into frames. Points, origin top left."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 from dla_cli.typeset.canvas import Canvas
 from dla_cli.typeset.style import Face
@@ -73,43 +72,48 @@ def text_stack(label: str, text: str, face: Face, width: float, lead: str = "") 
     return Stack([Piece(label, canvas, printed(f"{lead} {text}", face))], height)
 
 
-def pour(elements: Iterator[Element], frames: Iterable[Frame], filler: Callable[[], Paragraph]) -> list[Piece]:
-    """Fill equally wide frames in turn from endless `elements`, and give the pieces in reading order.
+class Flow:
+    """Pours endless `elements` into equally wide frames.
 
     A stack that does not fit waits for the next frame, and paragraphs from `filler` take its place.
     """
-    pieces: list[Piece] = []
-    for frame in frames:
-        placed, waiting = _fill(frame, elements, filler)
-        pieces += placed
-        elements = chain(waiting, elements)
-    return pieces
 
+    def __init__(self, elements: Iterator[Element], filler: Callable[[], Paragraph]) -> None:
+        self._elements = elements
+        self._filler = filler
+        self._waiting: list[Element] = []
 
-def _fill(
-    frame: Frame, elements: Iterator[Element], filler: Callable[[], Paragraph]
-) -> tuple[list[Piece], list[Element]]:
-    """The frame's pieces, and the elements that must open the next one."""
-    pieces: list[Piece] = []
-    waiting: list[Element] = []
-    y, clear = frame.top, 0.0
-    while True:
-        element = filler() if waiting else next(elements)
-        wanted = element.gap if isinstance(element, Paragraph) else element.space[0]
-        top = y + max(clear, wanted) if pieces else y
-        if isinstance(element, Paragraph):
-            stack, rest = _set_paragraph(element, frame.width, frame.bottom - top)
-            if stack is None:
-                return pieces, waiting or [element]
-            if rest is not None:
-                return pieces + stack.at(frame.left, top), [rest, *waiting]
-        elif top + element.height + element.followed_by > frame.bottom:
-            waiting.append(element)
-            continue
-        else:
-            stack = element
-        pieces += stack.at(frame.left, top)
-        y, clear = top + stack.height, stack.space[1]
+    def fill(self, frame: Frame) -> list[Piece]:
+        """The pieces that fill the next frame, in reading order."""
+        pieces: list[Piece] = []
+        deferred: list[Element] = []
+        y, clear = frame.top, 0.0
+        while True:
+            element = self._filler() if deferred else self._next()
+            wanted = element.gap if isinstance(element, Paragraph) else element.space[0]
+            top = y + max(clear, wanted) if pieces else y
+            if isinstance(element, Paragraph):
+                stack, rest = _set_paragraph(element, frame.width, frame.bottom - top)
+                if stack is None:
+                    self._waiting[:0] = deferred or [element]
+                    return pieces
+                if rest is not None:
+                    self._waiting[:0] = [rest, *deferred]
+                    return pieces + stack.at(frame.left, top)
+            elif top + element.height + element.followed_by > frame.bottom:
+                deferred.append(element)
+                continue
+            else:
+                stack = element
+            pieces += stack.at(frame.left, top)
+            y, clear = top + stack.height, stack.space[1]
+
+    def restart(self) -> None:
+        """Forget waiting text, so that the next frame does not open in the middle of a sentence."""
+        self._waiting = [element for element in self._waiting if isinstance(element, Stack)]
+
+    def _next(self) -> Element:
+        return self._waiting.pop(0) if self._waiting else next(self._elements)
 
 
 def _set_paragraph(paragraph: Paragraph, width: float, room: float) -> tuple[Stack | None, Paragraph | None]:

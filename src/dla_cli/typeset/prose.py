@@ -48,10 +48,13 @@ class Prose:
 
     def heading(self, topics: int) -> str:
         """Some topics, linked."""
-        words = [self.pick("topics")]
-        for _ in range(topics - 1):
-            words += [self.pick("links"), self.pick("topics")]
-        return _capital(self._script.gap.join(words))
+        first, *others = self._random.sample(self._lists["topics"], topics)
+        text = " ".join([first, *(f"{self.pick('links')} {topic}" for topic in others)])
+        return _capital(text.replace(" ", self._script.gap))
+
+    def terms(self, count: int) -> list[str]:
+        """Up to ten different short labels."""
+        return [_capital(term) for term in self._random.sample(self._lists["terms"], count)]
 
 
 def _capital(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 import cv2
@@ -13,6 +14,10 @@ from dla_cli.page import Block
 from dla_cli.typeset.canvas import Canvas, corners, mupdf
 from dla_cli.typeset.flow import Piece
 from dla_cli.typeset.style import WHITE, Style
+
+# Thickened text is drawn twice, filled and then outlined. The second copy must not be extracted as text.
+_OUTLINED_TEXT = re.compile(rb"(?ms)^1 Tr$.*?(?=^(?:0 Tr|ET)$)")
+_SILENT = rb"/Span<</ActualText()>>BDC\n\g<0>EMC\n"
 
 
 def rasterise(pieces: Sequence[Piece], style: Style, dpi: float) -> tuple[list[Block], Pixels]:
@@ -52,6 +57,8 @@ def to_pdf(pages: Iterable[Sequence[Piece]], style: Style) -> bytes:
         writer.end_page()
     writer.close()
     with pymupdf.open(stream=file.getvalue()) as document:
+        for xref in (xref for page in document for xref in page.get_contents()):
+            document.update_stream(xref, _OUTLINED_TEXT.sub(_SILENT, document.xref_stream(xref)))
         document.subset_fonts()
         return bytes(document.tobytes(garbage=4, deflate=True, no_new_id=True))
 

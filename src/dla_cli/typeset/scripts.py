@@ -34,7 +34,7 @@ SCRIPTS = {
     for script in (
         Script("latin"),
         Script("khmer", gap=ZERO_WIDTH_SPACE, comma=" ", stop="។ ", digits="០១២៣៤៥៦៧៨៩", scale=0.95, leading=1.4),
-        Script("hebrew", direction="rtl", scale=1.05),
+        Script("hebrew", direction="rtl", scale=0.95),
         Script("arabic", direction="rtl", comma="،", digits="٠١٢٣٤٥٦٧٨٩", scale=1.1, leading=1.25, pitch=0.4),
         Script("chinese", gap="", comma="\N{FULLWIDTH COMMA}", stop="。", leading=1.2, pitch=1.0),
     )

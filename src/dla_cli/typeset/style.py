@@ -153,9 +153,7 @@ def draw_style(random: Random, script: Script, columns: int) -> Style:
         numbered_formulas=columns < 3 and random.random() < 0.5,
         header_align=random.choice(("start", "center", "end")),
         footer_align=random.choice(("start", "center", "end")),
-        folio=random.choice(
-            ("{journal} · {number}", "{number} | {journal}", "{journal}, {page} {number}", "{page} {number}")
-        ),
+        folio=random.choice(("{journal} — {number}", "{number} | {journal}", "{journal} / {page}", "— {page} —")),
     )
 
 

@@ -33,10 +33,10 @@ def _draw_cells(random: Random, style: Style, rows: int, most_columns: int) -> l
     prose = Prose(style.script, random)
     columns = random.randint(max(min(3, most_columns), most_columns - 3), most_columns)
     kinds = [random.choice(((".0f", 9000), (".1f", 100), (".2f", 10), (".3f", 1))) for _ in range(columns - 1)]
-    cells = [[prose.name("terms") for _ in range(columns)]]
-    for _ in range(rows - 1):
+    cells = [prose.terms(columns)]
+    for term in prose.terms(rows - 1):
         figures = (style.script.numeral(format(random.uniform(0, top), form)) for form, top in kinds)
-        cells.append([prose.name("terms"), *figures])
+        cells.append([term, *figures])
     return cells
 
 

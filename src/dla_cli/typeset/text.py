@@ -1,7 +1,6 @@
 """Setting text. MuPDF's HTML engine does the shaping, the bidirectional ordering and the line breaks."""
 
 import html
-import math
 import re
 from bisect import bisect_left
 from typing import Any
@@ -10,7 +9,7 @@ import pymupdf
 
 from dla_cli.typeset.canvas import Canvas
 from dla_cli.typeset.scripts import ZERO_WIDTH_SPACE
-from dla_cli.typeset.style import Face
+from dla_cli.typeset.style import Colour, Face
 
 _UNLIMITED = 10_000.0
 # A story is cut to its rectangle. This padding, in points, saves the accents and italics that reach out of a line.
@@ -51,7 +50,7 @@ def printed(text: str, face: Face) -> str:
 def _place(text: str, face: Face, width: float, lead: str = "", lines: int = 0) -> tuple[Any, float]:
     markup = html.escape(text.upper() if face.capitals else text)
     if lead:
-        markup = f"<b>{html.escape(lead)}</b> {markup}"
+        markup = f'<span style="{_bold(face)}">{html.escape(lead)}</span> {markup}'
     paragraph = f'<p dir="{face.script.direction}" style="{_css(face)}">{markup}</p>'
     story = pymupdf.Story(f'<body style="margin:0;padding:{_BLEED}pt {_BLEED}pt 0">{paragraph}</body>')
     bottom = (lines + 0.9) * face.line if lines else _UNLIMITED
@@ -60,10 +59,21 @@ def _place(text: str, face: Face, width: float, lead: str = "", lines: int = 0) 
 
 
 def _css(face: Face) -> str:
-    colour = "#" + "".join(f"{math.floor(part * 255):02x}" for part in face.colour)
-    latin = face.script.name == "latin"  # the other scripts' fonts have no italic
-    return (
+    css = (
         f"margin:0;font-family:{face.family};font-size:{face.size:.2f}pt;line-height:{face.leading:.3f};"
-        f"color:{colour};text-align:{_ALIGN[face.align]};text-indent:{face.indent:.2f}em;"
-        f"font-weight:{'bold' if face.bold else 'normal'};font-style:{'italic' if face.italic and latin else 'normal'}"
+        f"color:{_hex(face.colour)};text-align:{_ALIGN[face.align]};text-indent:{face.indent:.2f}em;"
     )
+    if face.italic and face.script.name == "latin":
+        css += "font-style:italic;"
+    return css + _bold(face) if face.bold else css
+
+
+def _bold(face: Face) -> str:
+    if face.script.name == "latin":
+        return "font-weight:bold;"
+    # The other scripts' fonts come in one weight, so their outlines are thickened.
+    return f"-webkit-text-stroke-width:{0.035 * face.size:.2f}pt;-webkit-text-stroke-color:{_hex(face.colour)};"
+
+
+def _hex(colour: Colour) -> str:
+    return "#" + "".join(f"{round(part * 255):02x}" for part in colour)
