@@ -63,6 +63,7 @@ class TestPairing:
         ("predicted", "truth"),
         [
             ([{"id": "b"}, {"id": "a"}], [{"id": "a"}, {"id": "b"}]),
+            ([{"id": "e\u0301"}, {"id": "a"}], [{"id": "a"}, {"id": "\u00e9"}]),
             ([{"id": 1}, {"id": 0}], [{"id": "0"}, {"id": "1"}]),
             ([{"image": "x/b.jpg"}, {"image": "x/a.jpg"}], [{"id": 1, "image": "a.png"}, {"image": "C:\\b.png"}]),
             ([{"image": "b.png"}, {"image": "a.png"}], [{"id": "a"}, {"id": "b"}]),
@@ -79,7 +80,7 @@ class TestPairing:
                 [{"id": key, "origin": {"file": f"old/{folder}/1.png"}} for key, folder in (("1", "a"), ("1-2", "b"))],
             ),
         ],
-        ids=["id", "number", "image", "image and id", "pdf", "one name twice", "one name twice, moved"],
+        ids=["id", "accent", "number", "image", "image and id", "pdf", "one name twice", "one name twice, moved"],
     )
     def test_pages_in_another_order(self, score, predicted, truth):
         predicted = [page(1, **predicted[0]), page(0, **predicted[1])]

@@ -105,6 +105,11 @@ def test_an_error_names_the_line_and_the_block(bad, words):
     assert message.startswith(f"in.json:3: {words}")
 
 
+def test_an_order_may_be_a_whole_number_with_a_point():
+    assert parse(GOOD.replace("]}]", '], "order": 3.0}]'))[0]["blocks"][0]["order"] == 3
+    assert "`order`" in failure(GOOD.replace("]}]", '], "order": 3.5}]'))
+
+
 def test_an_error_in_a_list_names_the_page():
     assert failure(f"[{GOOD}, {{}}]").startswith("in.json:1, page 1: `blocks`")
 

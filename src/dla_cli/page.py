@@ -38,7 +38,7 @@ class Block(_Open):
     label: str | None = None
     bbox: Box | None = None
     polygon: Annotated[list[Point], Field(min_length=3)] | None = None
-    order: StrictInt | None = None
+    order: int | None = None  # not strict: a table with gaps saves 3 as 3.0
     score: float | None = None
     text: str | None = None
 

@@ -1,5 +1,6 @@
 """Finding the predicted page that belongs to each true page."""
 
+import unicodedata
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -59,7 +60,7 @@ def _clues(page: Page) -> set[_Clue]:
             clues |= {(_FOLDER_AND_NAME, f"{path.parent.name}/{name}"), (_NAME, name), (_PATH, f"{path}#{number}")}
     if page.id is not None:
         clues |= {(_ID, str(page.id))} if clues else {(_ID, str(page.id)), (_NAME, str(page.id))}
-    return clues
+    return {(kind, unicodedata.normalize("NFC", text)) for kind, text in clues}  # macOS splits accents off in names
 
 
 def _choose(by_kind: list[set[int]], page: str, where: str) -> int:
