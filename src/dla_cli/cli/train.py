@@ -96,6 +96,7 @@ def command(
         show_json({"name": name, "file": file, "task": record.task, "classes": record.classes, **record.summary})
     else:
         _show(name, record)
+        show(f"Next: {opened.here('dla eval')}")
 
 
 def _show(name: str, record: "Model") -> None:
@@ -109,4 +110,4 @@ def _show(name: str, record: "Model") -> None:
     if refinement := summary.get("refinement"):
         gains = (f"{label} {row['gain']:+.2f}{'' if row['used'] else ' (off)'}" for label, row in refinement.items())
         show(f"Edge refinement, gain by class: {', '.join(gains)}")
-    show(f"Model {name} is ready, after {summary['seconds']:.0f} s. Next: dla eval")
+    show(f"Model {name} is ready, after {summary['seconds']:.0f} s.")

@@ -81,9 +81,13 @@ def _taken(workspace: Workspace) -> set[str]:
     return {name.casefold() for name in (*workspace.manifest.models, *workspace.unfinished_runs())}
 
 
+def _resume_command(workspace: Workspace, name: str) -> str:
+    return workspace.here(command_line("train", resume=True, name=name))
+
+
 def _check_free(workspace: Workspace, name: str) -> None:
     if name in workspace.unfinished_runs():
-        remedy = f"Run `{command_line('train', resume=True, name=name)}`, or choose another --name."
+        remedy = f"Run `{_resume_command(workspace, name)}`, or choose another --name."
         raise DlaError(f"run {name!r} is unfinished", remedy, workspace.root)
     if name.casefold() in _taken(workspace) | {"published", "random", "starter"}:
         raise DlaError(f"the name {name!r} is taken, and models are never overwritten", "Choose another --name.")
@@ -93,7 +97,7 @@ def _carry_out(workspace: Workspace, run: Run, job: Job, training: Training) -> 
     try:
         detector, summary = training.run(run.state())
     except KeyboardInterrupt:
-        training.reporter.note(f"Stopped. To go on: {command_line('train', resume=True, name=run.name)}")
+        training.reporter.note(f"Stopped. To go on: {_resume_command(workspace, run.name)}")
         raise
     detector.trained_on, detector.validated_on = job.trained_on, job.validated_on
     content = detector.to_bytes()

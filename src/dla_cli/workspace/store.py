@@ -1,5 +1,7 @@
 """A workspace's files: reading them, and changing them so that a crash leaves the last good state."""
 
+import os
+import shlex
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -14,6 +16,7 @@ from dla_cli.files import write_atomically
 from dla_cli.page import Page
 from dla_cli.workspace.manifest import UNSPLIT, Dataset, Manifest, Model, Selection
 
+DEFAULT_ROOT = "dla-work"
 LOCK_SECONDS = 10.0
 _OWN = {"manifest.yaml", "datasets", "models", "runs", ".staging", ".lock"}
 _MAKERS = {"real": "dla ingest SRC", "synth": "dla synth"}
@@ -22,7 +25,7 @@ _MAKERS = {"real": "dla ingest SRC", "synth": "dla synth"}
 class Workspace:
     """`manifest` is the state as last read. Only `edit` changes it; readers take no lock."""
 
-    def __init__(self, root: Path | str = "dla-work", *, create: bool = False) -> None:
+    def __init__(self, root: Path | str = DEFAULT_ROOT, *, create: bool = False) -> None:
         """Open a workspace. With `create` it may be missing, and the first commit makes it."""
         self.root = Path(root)
         self.manifest = self._read()
@@ -63,6 +66,11 @@ class Workspace:
             raise DlaError(f"there is no model {name!r}", f"The models are: {', '.join(models)}.", self.root)
         return name, models[name]
 
+    def here(self, command: str) -> str:
+        """A command line to show the user, with `-w` if it would otherwise open another workspace."""
+        default = Path(os.environ.get("DLA_WORKSPACE") or DEFAULT_ROOT)
+        return command if self.root == default else f"{command} -w {shlex.quote(str(self.root))}"
+
     def unfinished_runs(self) -> list[str]:
         """The names of training runs that have not ended in a model, oldest first."""
         recipes = sorted(self.root.glob("runs/*/recipe.json"), key=lambda path: path.stat().st_mtime)
@@ -74,7 +82,7 @@ class Workspace:
         for selection in selections:
             dataset = self.dataset(selection.dataset)
             if reason := self.manifest.why_stale(dataset.recipe):
-                commands = "`, then `".join(self.manifest.rebuild_commands(selection.dataset))
+                commands = "`, then `".join(map(self.here, self.manifest.rebuild_commands(selection.dataset)))
                 raise DlaError(f"dataset {selection.dataset!r} is stale: {reason}", f"Run `{commands}`.", self.root)
             current = self.manifest.hash_of(selection)
             if current is None:

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: install demo lint test test-slow completions benchmarks
+
+install: $(READY)
+
+# OpenCV's usual build needs libGL. Without it, both packages that bring that build give way to their headless twins.
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip uninstall --quiet --yes opencv-python-headless ultralytics-opencv-headless 2>/dev/null
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -c 'import cv2' 2>/dev/null || { \
+		version=$$($(BIN)/pip show ultralytics | sed -n 's/^Version: //p') && \
+		$(BIN)/pip uninstall --quiet --yes opencv-python ultralytics && \
+		$(BIN)/pip install --quiet opencv-python-headless "ultralytics-opencv-headless==$$version"; }
+	touch $@
+
+demo: $(READY)
+	PATH="$(CURDIR)/$(BIN):$$PATH" bash examples/demo.sh
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: $(READY)
+	$(BIN)/pytest
+
+test-slow: $(READY)
+	$(BIN)/pytest -m slow
+
+completions: $(READY)
+	$(BIN)/python completions/generate.py
+
+benchmarks: $(READY)
+	for name in ingest synth augment train order xycut; do $(BIN)/python benchmarks/$$name.py || exit; done
