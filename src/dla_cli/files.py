@@ -8,6 +8,8 @@ from typing import Any
 
 from dla_cli.errors import DlaError
 
+MAX_NESTING = 100
+
 
 def read_text(path: Path) -> str:
     """A UTF-8 file's text, with or without a byte-order mark, with any line ends."""
@@ -19,12 +21,19 @@ def read_text(path: Path) -> str:
         raise unreadable(path, error) from None
 
 
-def read_yaml(path: Path) -> Any:
-    """A YAML or JSON file's content, as plain data."""
+def read_yaml(path: Path, *, as_text: bool = False) -> Any:
+    """A YAML or JSON file's content, as plain data; with `as_text`, every scalar as it is spelled."""
     import yaml
 
+    name = "BaseLoader" if as_text else "SafeLoader"
+    loader, text = getattr(yaml, f"C{name}", getattr(yaml, name)), read_text(path)
     try:
-        return yaml.load(read_text(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        depth = 0
+        for event in yaml.parse(text, loader):  # the loader in C would overflow the stack and end the process
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING:
+                raise ValueError(f"it is nested past the limit of {MAX_NESTING} levels")
+        return yaml.load(text, loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise DlaError(f"it is not valid YAML ({cause})", "Correct the file.", path) from None
