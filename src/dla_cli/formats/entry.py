@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 from dla_cli.errors import DlaError
 from dla_cli.formats.limits import MAX_BLOCKS, MAX_POINTS
-from dla_cli.page import MAX_COORDINATE, Labels, Page, Split
+from dla_cli.page import MAX_COORDINATE, Direction, Labels, Page, Split
 
 Points = list[tuple[float, float]]
 Size = tuple[float, float]
@@ -53,8 +53,8 @@ class Entry:
     """The image or PDF as the file spells it."""
     stems: tuple[str, ...] = ()
     """What the image may be called, less its extension, if `image` is not found."""
-    content: bytes | None = None
-    """An embedded image."""
+    embedded: Callable[[], bytes] | None = None
+    """Reads the image that the label file itself holds, which is too large to keep in memory."""
     number: int | None = None
     """The page of a PDF or TIFF, from 1."""
     size: Size | None = None
@@ -66,12 +66,13 @@ class Entry:
     name: str | None = None
     document: str | None = None
     split: Split | None = None
+    direction: Direction | None = None
     classes: Mapping[str, int] | None = None
     """The classes that the file declares, with their ids."""
     mark: Any = None
     """What our export wrote to identify the page."""
     page: Page | None = None
-    """Page JSON's other keys, which pass through."""
+    """The page as page JSON gave it, for the keys that pass through."""
     byproducts: tuple[Path, ...] = ()
     """Files and folders of pictures that the tool made, which are not pages."""
     error: DlaError | None = None

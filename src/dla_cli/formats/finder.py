@@ -14,6 +14,7 @@ from dla_cli.formats.folders import IMAGE_FOLDERS, bare, folded, split_named
 from dla_cli.formats.scans import SCAN_SUFFIXES, walk
 
 Index = dict[str, list[Path]]
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio puts it before a file's name
 _LABEL_FOLDERS = frozenset({"labels", "annotations"})
 
 
@@ -25,11 +26,15 @@ class ImageFinder:
         self._inside = _index(images)
 
     def find(self, entry: Entry) -> Path | None:
-        """None if nothing fits; an error if two files fit equally well."""
+        """None if nothing fits; an error if two files fit equally well. An embedded image is the label file itself."""
         if entry.image and (exact := self._as_written(entry)):
             return exact
+        if entry.embedded:  # surer than a file that only has a like name
+            beside = [p for p in self._inside.get(folded(entry.file.stem), []) if p.parent == entry.file.parent]
+            return beside[0] if len(beside) == 1 else entry.file
         spelled = re.split(r"[\\/]+", entry.image or "")
         names = [name for name in dict.fromkeys([spelled[-1], unquote(spelled[-1]), *entry.stems]) if name]
+        names += [_UPLOAD_PREFIX.sub("", name) for name in names]
         for index in (lambda: self._inside, lambda: self._beside):
             for name in names:
                 if candidates := index().get(folded(bare(name))):

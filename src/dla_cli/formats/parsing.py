@@ -83,6 +83,15 @@ def read_lines(path: Path) -> list[str]:
     return read_text(path).split("\n")
 
 
+def first_line(path: Path) -> str:
+    """The start of the first line that is not blank, enough to tell a text file's format."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(8192).lstrip().partition("\n")[0]
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
 def tag_of(element: Element) -> str:
     """An element's name without its namespace, which changes with each version of a schema."""
     return str(element.tag).rpartition("}")[2]

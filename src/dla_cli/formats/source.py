@@ -13,6 +13,7 @@ from dla_cli.formats.entry import Entry, Findings
 from dla_cli.formats.finder import ImageFinder
 from dla_cli.formats.registry import LABEL_SUFFIXES, LabelReader
 from dla_cli.formats.scans import SCAN_SUFFIXES, as_text, walk
+from dla_cli.formats.yolo_config import dataset_files
 from dla_cli.reporter import Reporter
 
 _NOT_READ = frozenset({".zip", ".heic", ".heif", ".avif", ".djvu", ".ndjson", ".csv", ".hocr"})
@@ -50,8 +51,6 @@ class Source:
             unpack(given, scratch)
             return cls(given, scratch, walk(scratch), path)
         if path.suffix.lower() in (".yaml", ".yml"):  # a YOLO dataset, by its description
-            from dla_cli.formats.yolo_config import dataset_files
-
             return cls(given, *dataset_files(path))
         return cls(given, path.parent, [path])
 
@@ -78,7 +77,7 @@ class Source:
 
     def entries(self, only: str | None, findings: Findings, reporter: Reporter) -> list[Entry]:
         """What the label files say; with `only`, those of one format. A broken file is skipped and named."""
-        reader = LabelReader(self.root, findings, only, sealed=self.packed is not None)
+        reader = LabelReader(self.root, self.files, only, sealed=self.packed is not None)
         found: list[Entry] = []
         for file in self.files:
             suffix = file.suffix.lower()
@@ -87,7 +86,7 @@ class Source:
             if suffix not in LABEL_SUFFIXES or only == "images":
                 continue
             try:
-                found += reader.read(file) or []
+                found += reader.read(file, findings)
             except DlaError as error:
                 self.broken.append(file)
                 if str(self.explained(error)) not in map(str, reporter.skipped[-1:]):  # as for a broken class list

@@ -54,7 +54,8 @@ class Loader:
         index, pair = item
         scan, entry, result = pair.scan, pair.entry, Loaded()
         try:
-            image = decode(scan.path, (scan.number or 1) - 1, entry.content if entry else None)
+            content = entry.embedded() if entry and entry.embedded and entry.file == scan.path else None
+            image = decode(scan.path, (scan.number or 1) - 1, content)
             page = self._labelled(pair, image.pixels, image.orientation, result)
         except DlaError as error:
             return Loaded(errors=[error])
@@ -76,6 +77,7 @@ class Loader:
 
     def _pdf_page(self, document: Any, index: int, pair: Pair) -> Loaded:
         from dla_cli.formats.pdf import render
+        from dla_cli.formats.pdf_text import direction_of
 
         scan, entry, result = pair.scan, pair.entry, Loaded()
         number = scan.number or 1
@@ -86,7 +88,9 @@ class Loader:
         pdf_page = document[number - 1]
         pixels = render(pdf_page, dpi, scan.path)
         page = self._labelled(pair, pixels, 1, result)
-        page = page.but(origin=Origin(dpi=dpi))
+        if self.draft_pdfs and page.labels == "none":
+            page = _drafted(page, pdf_page, dpi, scan.path)
+        page = page.but(origin=Origin(dpi=dpi), direction=page.direction or direction_of(pdf_page))
         result.page = self._stored(page, index, encode(pixels, ".png"), ".png")
         return result
 
@@ -108,9 +112,18 @@ class Loader:
                 raise error
             result.errors.append(error)
         known = {"width": width, "height": height, "fingerprint": page.fingerprint, "origin": None}
-        return (entry.page or page).but(**known, labels=entry.labels, blocks=blocks)
+        return (entry.page or page).but(**known, labels=entry.labels, direction=entry.direction, blocks=blocks)
 
     def _stored(self, page: Page, index: int, content: bytes, suffix: str) -> Page:
         name = f"{self.prefix}-{index:05d}-{page.fingerprint}{suffix}"
         (self.folder / name).write_bytes(content)
         return page.but(image=name)
+
+
+def _drafted(page: Page, pdf_page: Any, dpi: float, file: Path) -> Page:
+    from dla_cli.formats.pdf_layout import draft_shapes
+
+    shapes = draft_shapes(pdf_page, dpi)
+    if shapes is None:
+        return page
+    return page.but(labels="model", blocks=to_blocks(shapes, page.size, file, Findings())[0])

@@ -54,7 +54,7 @@ def _claims(
         try:
             if entry.error:
                 raise entry.error
-            image = finder.find(entry) or (entry.file if entry.content else None)
+            image = finder.find(entry)
         except DlaError as error:
             reporter.skip(source.explained(error))
             spoiled.update(folded(bare(name)) for name in names)

@@ -14,6 +14,7 @@ from dla_cli.formats.registry import FORMATS
 from dla_cli.formats.source import Source
 from dla_cli.images import encode, fingerprint
 from dla_cli.ingest.arrivals import Arrival, arrivals_of, document_by
+from dla_cli.ingest.drafting import Drafter
 from dla_cli.ingest.loading import Loader
 from dla_cli.ingest.merging import Merger
 from dla_cli.ingest.naming import ClassNames
@@ -45,11 +46,12 @@ def ingest(
     recorded = previous.summary if previous else {}
     names = ClassNames(previous.classes if previous else [], recorded.get("class_ids", {}), ClassMap.read(options.map))
     labelling: dict[str, list[str]] = dict(recorded.get("classes_by_source", {}))
+    drafter = None if options.prelabel in (None, "pdf") else Drafter(str(options.prelabel), opened.root)
     findings, read = Findings(), []
     old_pages = opened.pages(Selection(options.name)) if previous else []
     merger = Merger(old_pages, findings, replace=options.replace, regroup=bool(options.document))
     with DatasetDraft.open(opened, options.name, _recipe(sources, options, names.class_map)) as draft:
-        reading = _Reading(draft, options, jobs, findings, reporter)
+        reading = _Reading(draft, options, jobs, findings, reporter, drafter)
         for index, source in enumerate(map(str, sources)):
             arrivals = reading.source(source, index)
             classes = names.apply(arrivals, findings)
@@ -104,6 +106,7 @@ class _Reading:
     jobs: int | None
     findings: Findings
     reporter: Reporter
+    drafter: Drafter | None
 
     def source(self, text: str, index: int) -> list[Arrival]:
         """The source's pages, with their images in the draft. A source that cannot be used is skipped and named."""
@@ -114,6 +117,12 @@ class _Reading:
         except DlaError as error:
             self.reporter.skip(error)
             return []
+        unlabelled = [arrival for arrival in arrivals if arrival.page.labels == "none"]
+        if self.drafter:
+            self.drafter.draft(unlabelled, self.draft.images, self.jobs, self.reporter)
+        elif self.options.prelabel:
+            cause = "pages with no PDF text left unlabelled (--prelabel MODEL drafts scans)"
+            self.findings.add(cause, unlabelled and unlabelled[0].page.id, len(unlabelled))
         pattern = self.options.document_pattern
         for arrival in arrivals:
             page = arrival.page
@@ -138,9 +147,10 @@ class _Reading:
         self.findings.update(findings)
 
     def _demo(self, spec: str, index: int) -> Iterator[Arrival]:
-        from dla_cli.typeset import demo_pages
+        from dla_cli.typeset import demo_page_count, demo_pages
 
-        for number, (page, pixels) in enumerate(self.reporter.track(demo_pages(spec, jobs=self.jobs), "Typesetting")):
+        pages = self.reporter.track(demo_pages(spec, jobs=self.jobs), "Typesetting", demo_page_count(spec))
+        for number, (page, pixels) in enumerate(pages):
             mark = fingerprint(pixels)
             name = f"{index}-{number:05d}-{mark}.png"
             (self.draft.images / name).write_bytes(encode(pixels, ".png"))

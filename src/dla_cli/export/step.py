@@ -1,0 +1,163 @@
+"""`dla export`: write a dataset's pages, with their images, for another tool."""
+
+import os
+import shutil
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from dla_cli.errors import DlaError, UsageError
+from dla_cli.files import write_atomically
+from dla_cli.page import Block, Page
+from dla_cli.reporter import Reporter
+from dla_cli.workspace import Selection, Workspace, command_line
+
+Target = Literal["jsonl", "coco", "yolo", "yolo-obb", "labelme", "page"]
+
+
+def exported_pages(workspace: Path | str, selection: str = "real") -> Iterator[Page]:
+    """The pages of a fresh `DATASET[:SPLIT]`, whose `image` opens from the caller's folder."""
+    opened, chosen = Workspace(workspace), Selection.parse(selection)
+    opened.inputs([chosen])
+    return map(opened.for_caller, opened.pages(chosen))
+
+
+def export(
+    workspace: Path | str, selection: str, to: Target, output: Path | str, reporter: Reporter | None = None
+) -> dict[str, Any]:
+    """Write a folder, or for `jsonl` a file, and return the summary that `--json` prints.
+
+    A folder that has anything in it is never written to: it may hold somebody's corrections.
+    """
+    output, opened = Path(output), Workspace(workspace)
+    if (
+        output.resolve().is_relative_to(opened.root.resolve() / "datasets")
+        or output.resolve() == opened.root.resolve() / "manifest.yaml"
+    ):
+        raise UsageError(f"{output} is one of the workspace's own files", "Choose another -o.")
+    pages = list(exported_pages(workspace, selection))
+    if to == "jsonl":
+        dropped = _write_lines(pages, output)
+    else:
+        record = opened.dataset(Selection.parse(selection).dataset)
+        pages, dropped = _write_folder(
+            pages, to, output, record.classes, record.summary.get("class_ids", {}), reporter or Reporter()
+        )
+    where = None if opened.root == Path("dla-work") else opened.root
+    dataset = Selection.parse(selection).dataset
+    editable = to in ("labelme", "page") and opened.dataset(dataset).recipe.step == "ingest"
+    return {
+        "selection": selection,
+        "to": to,
+        "output": str(output),
+        "pages": len(pages),
+        "regions": sum(len(page.blocks) for page in pages),
+        "drafts": sum(page.labels == "model" for page in pages),
+        "dropped": dropped,
+        "next": command_line("ingest", [output], name=None if dataset == "real" else dataset, w=where)
+        if editable
+        else None,
+    }
+
+
+def _write_lines(pages: list[Page], output: Path) -> dict[str, int]:
+    content = "".join(page.to_json() + "\n" for page in pages).encode()
+    if output.is_dir():
+        raise UsageError(f"{output} is a folder, and JSON Lines are one file", "Name a file with -o, or add --to.")
+    if output.exists() and not output.is_file():  # a pipe or a device
+        output.write_bytes(content)
+    elif output.exists() and output.stat().st_size and output.read_bytes() != content:
+        raise DlaError("the file exists, and may hold corrections", "Delete it, or choose another -o.", output)
+    else:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(output, content)
+    return {}
+
+
+def _write_folder(
+    pages: list[Page], to: Target, output: Path, classes: list[str], ids: dict[str, int], reporter: Reporter
+) -> tuple[list[Page], dict[str, int]]:
+    from dla_cli.formats import coco, labelme, page_xml, yolo
+    from dla_cli.formats.writing import Export, items_of
+
+    writers: dict[str, tuple[Callable[[Export], None], frozenset[str]]] = {
+        "coco": (coco.write, coco.HOLDS),
+        "yolo": (yolo.write, yolo.HOLDS),
+        "yolo-obb": (partial(yolo.write, oriented=True), yolo.HOLDS | {"turned boxes"}),
+        "labelme": (labelme.write, labelme.HOLDS),
+        "page": (page_xml.write, page_xml.HOLDS),
+    }
+    write, holds = writers[to]
+    kept = _exportable(pages, to)
+    dropped = _losses(kept, holds) + Counter(
+        {"unlabelled pages, which would pass for empty ones": len(pages) - len(kept)}
+    )
+    target = output.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}")
+    try:
+        draft.mkdir()
+        labels = list(dict.fromkeys([*classes, *(str(block.label) for page in kept for block in page.blocks)]))
+        with reporter.progress(f"Writing {output}", len(kept)) as progress:
+            job = Export(draft, items_of(kept), labels, ids, progress)
+            write(job)
+            job.put_marks()
+        _put_in_place(draft, target, output)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return kept, dict(dropped)
+
+
+def _exportable(pages: list[Page], to: Target) -> list[Page]:
+    """Formats for labelling take unlabelled pages as bare images. Formats for training cannot say what they are."""
+    for page in pages:
+        if page.image is None:
+            raise DlaError(f"page {page.id!r} was stored without an image", "Export the dataset as jsonl.")
+    kept = [page for page in pages if page.labels != "none" or page.blocks or to in ("labelme", "page")]
+    if not kept:
+        raise DlaError("none of the pages has labels", "Export them with --to labelme, label them, and ingest them.")
+    return [page.but(blocks=[b if b.label else b.but(label="block") for b in page.blocks]) for page in kept]
+
+
+def _losses(pages: Iterable[Page], holds: frozenset[str]) -> Counter[str]:
+    losses: Counter[str] = Counter()
+    for block in (block for page in pages for block in page.blocks):
+        if block.polygon and "outlines" not in holds:
+            turned = "turned boxes" in holds
+            losses[f"outlines, which become {'turned' if turned else 'upright'} boxes"] += not (
+                turned and _is_rectangle(block)
+            )
+        losses["places in the reading order"] += block.order is not None and "order" not in holds
+        losses["texts"] += bool(block.text) and "text" not in holds
+        losses["scores"] += block.score is not None and "scores" not in holds
+        losses["other keys of regions"] += len(block.model_extra or ())
+    return losses
+
+
+def _is_rectangle(block: Block) -> bool:
+    import numpy as np
+
+    from dla_cli.polygons import oriented_box
+
+    distances = np.linalg.norm(oriented_box(block.outline)[:, None] - np.array(block.outline), axis=2)
+    return bool(max(distances.min(axis=0).max(), distances.min(axis=1).max()) <= 0.5)
+
+
+def _put_in_place(draft: Path, target: Path, shown: Path) -> None:
+    """A folder that holds this very export already is left alone."""
+    if not target.exists():
+        draft.rename(target)
+    elif target.is_dir() and not os.listdir(target):  # noqa: PTH208
+        for child in draft.iterdir():  # not the folder itself, which may be the caller's own
+            child.rename(target / child.name)
+    elif not all(_same_file(file, target / file.relative_to(draft)) for file in draft.rglob("*") if file.is_file()):
+        raise DlaError(
+            "it exists and is not empty, so it may hold corrections", "Delete it, or choose another -o.", shown
+        )
+
+
+def _same_file(a: Path, b: Path) -> bool:
+    return b.is_file() and a.read_bytes() == b.read_bytes()

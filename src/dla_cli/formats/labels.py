@@ -1,0 +1,84 @@
+"""Label files as pages, with no images needed."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from dla_cli.errors import DlaError
+from dla_cli.formats.entry import Entry, Findings, Size, malformed
+from dla_cli.formats.finder import ImageFinder
+from dla_cli.formats.folders import bare, split_below
+from dla_cli.formats.frames import stretched
+from dla_cli.formats.outlines import to_blocks
+from dla_cli.formats.registry import FORMATS
+from dla_cli.formats.source import Source
+from dla_cli.images import open_image, orientation
+from dla_cli.page import Origin, Page
+from dla_cli.reporter import Reporter
+
+_FINE = 100_000  # fractions are tidied at this scale, as `to_blocks` rounds to hundredths
+
+
+def labelled_pages(path: Path, reporter: Reporter) -> list[Page]:
+    """See `formats.read_labels`."""
+    findings, pages = Findings(), []
+    with tempfile.TemporaryDirectory() as scratch:
+        source = Source.open(path, Path(scratch, "source"))
+        entries = source.entries(None, findings, reporter)
+        finder = source.finder()
+        richest = {_name(entry): entry.format for entry in sorted(entries, key=lambda e: -FORMATS.index(e.format))}
+        for entry in (entry for entry in entries if entry.format == richest[_name(entry)]):
+            try:
+                pages.append(_page(entry, source, finder, findings))
+            except DlaError as error:
+                reporter.skip(source.explained(error))
+    for cause, count in findings.counts.items():
+        reporter.note(f"{path}: {cause}: {count}")
+    if not pages:
+        raise DlaError("it has no labels that can be read", f"Give labels as one of: {', '.join(FORMATS)}.", path)
+    return pages
+
+
+def _name(entry: Entry) -> str:
+    return entry.name or bare(re.split(r"[\\/]", entry.image or next(iter(entry.stems), ""))[-1])
+
+
+def _page(entry: Entry, source: Source, finder: ImageFinder, findings: Findings) -> Page:
+    if entry.error:
+        raise entry.error
+    if entry.page:
+        return entry.page
+    size = _image_size(entry, finder) if entry.fractions else entry.size
+    with malformed(entry.file, "a region"):
+        frame = (size or (_FINE, _FINE)) if entry.fractions else size
+        shapes = stretched(entry.shapes, *frame) if frame and entry.fractions else entry.shapes
+        blocks, outside = to_blocks(shapes, frame, entry.file, findings)
+    findings.add("regions off the page dropped", entry.file, outside)
+    if entry.fractions and size is None:
+        size = 1, 1
+        for block in blocks:
+            left, top, right, bottom = (value / _FINE for value in block.box)
+            block.bbox = left, top, right, bottom
+            block.polygon = block.polygon and [(x / _FINE, y / _FINE) for x, y in block.polygon]
+    name = _name(entry)
+    width, height = (int(side) if side == int(side) else side for side in size) if size else (None, None)
+    return Page(
+        id=name if entry.number is None else f"{name}-{entry.number:04d}",
+        document=entry.document,
+        image=entry.image,
+        width=width,
+        height=height,
+        split=entry.split or split_below(source.root, entry.file),
+        labels=entry.labels,
+        direction=entry.direction,
+        origin=Origin(page=entry.number, labels=source.identity(entry.file)),
+        blocks=blocks,
+    )
+
+
+def _image_size(entry: Entry, finder: ImageFinder) -> Size | None:
+    image = finder.find(entry)
+    if image is None or image.suffix.lower() == ".pdf":
+        return None
+    with open_image(image) as opened:
+        return opened.size[::-1] if orientation(opened) > 4 and opened.format != "TIFF" else opened.size

@@ -1,0 +1,52 @@
+"""Run-length masks as outlines."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from dla_cli.formats.entry import Points
+from dla_cli.images import MAX_PIXELS
+
+
+def rings_of_runs(runs: Sequence[int], rows: int, columns: int) -> list[Points]:
+    """The outer outlines of a mask whose runs go row by row, starting with background."""
+    if not 0 < rows * columns <= MAX_PIXELS or min(runs, default=0) < 0 or sum(runs) > rows * columns:
+        raise ValueError("a run-length mask does not fit its size, or is past the limit on pixels")
+    if len(runs) < 2:
+        return []
+    # Only the rows that the mask touches are filled in.
+    top, lead = divmod(runs[0], columns)
+    lengths = [lead, *runs[1 : len(runs) // 2 * 2]]
+    lengths.append(-sum(lengths) % columns)
+    flat = np.repeat((np.arange(len(lengths)) % 2).astype(np.uint8), lengths)
+    return rings_of_mask(flat.reshape(-1, columns), 0, top)
+
+
+def rings_of_mask(mask: NDArray[np.uint8], left: float, top: float) -> list[Points]:
+    """The outer outlines of the mask's parts, along the edges of its pixels, moved to `left` and `top`."""
+    if not mask.any():
+        return []
+    x, y, width, height = cv2.boundingRect(mask)
+    # Contours run through pixel centres. On a mask of twice the size, halving and rounding up gives the edges.
+    doubled = mask[y : y + height, x : x + width].repeat(2, axis=0).repeat(2, axis=1)
+    contours, _ = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [[(left + x + a, top + y + b) for a, b in ((contour[:, 0] + 1) // 2).tolist()] for contour in contours]
+
+
+def coco_runs(text: str) -> list[int]:
+    """COCO's compressed counts: five bits a character, each run from the fourth on relative to the last of its kind."""
+    runs: list[int] = []
+    value = shift = 0
+    for character in text:
+        bits = ord(character) - 48
+        if not 0 <= bits < 64 or shift > 60:
+            raise ValueError("a run-length mask is damaged")
+        value |= (bits & 0x1F) << shift
+        shift += 5
+        if not bits & 0x20:
+            value -= (1 << shift) if bits & 0x10 else 0
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs
