@@ -57,9 +57,10 @@ def lit(pixels: Pixels, drawn: Drawn, edge: Floats) -> Pixels:
 
 
 def _gutter(spine: Floats, size: Size) -> Field:
-    line = np.zeros((size[1], size[0]), np.uint8)
-    cv2.polylines(line, [np.rint(spine * 16).astype(np.int32)], False, (255,), 1, cv2.LINE_AA, shift=4)
-    return np.minimum(softened(line, 5) * 6 + softened(line, 0.8) * 0.6, 1)
+    pad = 16  # a spine just outside the picture still darkens it
+    line = np.zeros((size[1] + 2 * pad, size[0] + 2 * pad), np.uint8)
+    cv2.polylines(line, [np.rint((spine + pad - 0.5) * 16).astype(np.int32)], False, (255,), 1, cv2.LINE_AA, shift=4)
+    return np.minimum(softened(line, 5) * 6 + softened(line, 0.8) * 0.6, 1)[pad:-pad, pad:-pad]
 
 
 def _shadow(drawn: dict[str, Any], size: Size) -> Field:

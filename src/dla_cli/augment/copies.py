@@ -89,7 +89,7 @@ def _desk(drawn: dict[str, Any], config: Config, backgrounds: Sequence[Backgroun
     """Also records in `drawn` which desk it is."""
     random = np.random.default_rng(drawn["seed"])
     if backgrounds:
-        background = backgrounds[random.integers(len(backgrounds))]
+        background = backgrounds[int(random.integers(len(backgrounds)))]
         del drawn["clutter"]
         drawn["image"] = background.name
         return cropped_desk(read_image(background.file), random, size)

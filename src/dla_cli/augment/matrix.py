@@ -49,6 +49,7 @@ def framed(x: Floats, y: Floats, drawn: Drawn, size: int) -> tuple[Floats, tuple
     short = max(short, 1)
     picture = (size, short) if extent[0] > extent[1] else (short, size)
     zoom = (picture / extent).min() * (1 - 2 * frame["margin"])
+    zoom *= math.sqrt(math.prod(_pair(drawn, "scale", 1)))  # or fitting would undo the scale
     place = np.random.default_rng(frame["seed"]).uniform(0.25, 0.75, 2)
     left, top = (picture - extent * zoom) * place - low * zoom
     return np.array([[zoom, 0, left], [0, zoom, top], [0, 0, 1]]), picture

@@ -45,10 +45,11 @@ def _check_print(warp: Warp, limits: dict[str, float]) -> None:
 
 def _uncrossed(warp: Warp) -> Shapes:
     outlines = warp.outlines()
-    for index in np.flatnonzero(~shapely.is_valid(outlines)):
-        if not warp.original.fragile[index]:
-            raise Rejected("crossing")
-        outlines[index] = one_piece(shapely.make_valid(outlines[index]))
+    # A hairline would cross itself at every draw, or vanish in rounding, through no fault of the warp.
+    for index in np.flatnonzero(warp.original.fragile):
+        outlines[index] = one_piece(shapely.make_valid(outlines[index]).buffer(TOLERANCE, join_style="bevel"))
+    if not shapely.is_valid(outlines).all():
+        raise Rejected("crossing")
     return outlines
 
 

@@ -69,8 +69,8 @@ STEPS = {
     "flip_horizontal": Step("Mirror left and right."),
     "flip_vertical": Step("Mirror top and bottom."),
     "scale": Step(
-        "Stretch by a factor on each axis. Where `frame` follows, only their ratio matters.",
-        {"x": Span(0.94, 1.06, 0.01, 4), "y": Span(0.94, 1.06, 0.01, 4)},
+        "Stretch by a factor on each axis. With `frame`, 1 is the size that fits.",
+        {"x": Span(0.92, 1.04, 0.01, 4), "y": Span(0.92, 1.04, 0.01, 4)},
     ),
     "shear": Step("Slant along each axis, in degrees.", {"x": Span(-3, 3, -60, 60), "y": Span(-3, 3, -60, 60)}),
     "rotation": Step("Turn clockwise.", {"degrees": Span(-18, 18, -360, 360)}),

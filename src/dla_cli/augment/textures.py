@@ -38,6 +38,6 @@ def softened(mask: Pixels, sigma: float) -> Field:
 
 def shaded(pixels: Pixels, gain: Any) -> Pixels:
     """Pixels times a small field of gains from 0 to 2, with the same number of channels."""
-    small = np.rint(gain * 127.5).clip(0, 255).astype(np.uint8)
+    small = np.rint(gain * 128).clip(0, 255).astype(np.uint8)
     full = cv2.resize(small, (pixels.shape[1], pixels.shape[0]), interpolation=cv2.INTER_LINEAR)
-    return np.asarray(cv2.multiply(pixels, full, dst=full, scale=1 / 127.5), dtype=np.uint8)
+    return np.asarray(cv2.multiply(pixels, full, dst=full, scale=1 / 128), dtype=np.uint8)

@@ -19,6 +19,9 @@ TOLERANCE = 0.15
 """How far, in the picture's pixels, a straight piece of the map or of an outline may stray from the curve."""
 
 _SPACINGS = (16, 8, 4, 2)
+_BAND = 8
+"""Rows of cells that are remapped together."""
+
 _PREFILTER = 0.6
 """Sigma of the low-pass filter, in the picture's pixels. It leaves about as little moire as area averaging."""
 
@@ -78,7 +81,8 @@ class Warp:
             (np.arange(-1, math.ceil(side / self.spacing) + 1, dtype=np.float32) + 0.5) * self.spacing
             for side in self.size
         )
-        x, y = self._bend.backward(*_whole(project(np.linalg.inv(self._matrix), across[None], down[:, None])))
+        inverse = np.linalg.inv(self._matrix).astype(np.float64)
+        x, y = self._bend.backward(*_whole(project(inverse, across[None], down[:, None])))
         self._x, self._y = x * self._unit + self._centre[0], y * self._unit + self._centre[1]
         self._x_down, self._x_across = np.gradient(self._x, self.spacing)
         self._y_down, self._y_across = np.gradient(self._y, self.spacing)
@@ -121,7 +125,7 @@ class Warp:
         """The blocks' outlines in the picture, subdivided so that they follow the bend, and not yet clipped."""
         longest = self.spacing * float((self._area / self._reduction())[self._on_page].min())
         dense = shapely.segmentize(self.original.outlines, max(longest, self._unit / 2000))
-        return shapely.transform(dense, self.forward)
+        return np.asarray(shapely.transform(dense, self.forward))
 
     def resample(self) -> Pixels:
         """The picture, with the paper's colour around the page."""
@@ -133,13 +137,32 @@ class Warp:
         if max(sigma_x, sigma_y) > 0.3:  # a narrower filter changes no pixel
             kernel = (2 * math.ceil(2.5 * sigma_x) + 1, 2 * math.ceil(2.5 * sigma_y) + 1)
             pixels = cv2.GaussianBlur(pixels, kernel, sigmaX=sigma_x, sigmaY=sigma_y)
-        x, y = (self._at_every_pixel((table - 0.5) / 2**halvings) for table in (self._x, self._y))
-        picture = cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderValue=self.original.paper)
-        return np.asarray(picture, dtype=np.uint8)
+        return self._fetched(pixels, (self._x - 0.5) / 2**halvings, (self._y - 0.5) / 2**halvings)
 
-    def _at_every_pixel(self, table: Any) -> Any:
-        full = cv2.resize(table, None, fx=self.spacing, fy=self.spacing, interpolation=cv2.INTER_LINEAR)
-        return full[self.spacing :, self.spacing :][: self.size[1], : self.size[0]]
+    def _fetched(self, pixels: Any, x: Any, y: Any) -> Pixels:
+        """Remap in bands, each only as wide as the page: the full map never exists, and the desk costs nothing."""
+        spacing, paper = self.spacing, self.original.paper
+        width, height = self.size
+        picture = np.empty((height, width, *pixels.shape[2:]), np.uint8)
+        picture[0] = paper
+        picture[1:] = picture[0].copy()
+        near = _reaches(x, pixels.shape[1]) & _reaches(y, pixels.shape[0])
+        for row in range(0, len(x) - 2, _BAND):
+            columns = np.flatnonzero(near[row + 1 : row + _BAND + 1, 1:-1].any(axis=0))
+            if len(columns):
+                left, right = columns[0], columns[-1] + 1
+                band = picture[row * spacing : (row + _BAND) * spacing, left * spacing : right * spacing]
+                nodes = np.s_[row : row + _BAND + 2, left : right + 2]
+                within = np.s_[spacing : spacing + band.shape[0], spacing : spacing + band.shape[1]]
+                map_x, map_y = (cv2.resize(table[nodes], None, fx=spacing, fy=spacing)[within] for table in (x, y))
+                band[:] = cv2.remap(pixels, map_x, map_y, cv2.INTER_LINEAR, borderValue=paper)
+        return picture
+
+
+def _reaches(table: Any, length: int) -> Any:
+    """The nodes around which some interpolated coordinate may fetch a pixel from 0 to `length`."""
+    around = np.ones((3, 3), np.uint8)
+    return (cv2.dilate(table, around) > -1) & (cv2.erode(table, around) < length)
 
 
 def _whole(points: tuple[Any, Any] | None) -> tuple[Any, Any]:
