@@ -30,13 +30,13 @@ def recipe_from(workspace, name, *sources, seed=0):
     return Recipe(step="synth", command=f"dla synth --name {name}", seed=seed, inputs=inputs)
 
 
-def derive(name, *sources, seed=0, split="train"):
+def derive(name, *sources, seed=0):
     """Commit a dataset in which each page is made from two neighbouring pages of the sources."""
     workspace = Workspace()
     ids = [str(page.id) for source in sources for page in workspace.pages(Selection.parse(source))]
     with DatasetDraft.open(workspace, name, recipe_from(workspace, name, *sources, seed=seed)) as draft:
         for index in range(len(ids)):
-            page, pixels = drawn_page(100 + index + 50 * seed, split)
+            page, pixels = drawn_page(100 + index + 50 * seed)
             (draft.images / f"{index}.png").write_bytes(encode(pixels, ".png"))
             image, parents = draft.stored(f"{index}.png"), ids[index : index + 2]
             draft.add(page.but(id=f"{name}{index}", image=image, derived_from=parents, fingerprint=fingerprint(pixels)))
@@ -348,13 +348,6 @@ class TestLineage:
         pages = (source.load()[0] for source in stored_sources(workspace, Selection("real")))
         list(storing(pages, workspace, "found", recipe_from(workspace, "found", "real")))
         assert held_out(rewrite(lambda page: page.but(split="train"))) == {}
-
-    def test_a_copy_of_a_derived_page_is_as_held_out_as_its_original(self, workspace):
-        copy = next(derive("photos", "real:test", split="test").pages(Selection("photos")))
-        pixels = read_image(workspace.image(copy))
-        copied = store(ROOT, [(copy.but(split="train", derived_from=None), pixels)], "other")
-        with pytest.raises(DlaError, match="held out"):
-            list(training_pages(copied, Selection("other")))
 
 
 class TestStreams:

@@ -25,11 +25,10 @@ def with_roots(workspace: Workspace, selection: Selection) -> Iterator[tuple[Pag
 
 
 def held_out(workspace: Workspace) -> dict[str, str]:
-    """The fingerprint of every `val` and `test` page, real or derived, with words that name the page."""
+    """The fingerprint of every real `val` and `test` page, with words that name the page."""
     found: dict[str, str] = {}
     for name, dataset in workspace.manifest.datasets.items():
-        # A stale dataset may still show the splits from before a new `split`.
-        if any(split in dataset.splits for split in HELD_OUT) and not workspace.manifest.why_stale(dataset.recipe):
+        if not dataset.recipe.inputs and any(split in dataset.splits for split in HELD_OUT):
             for page in workspace.pages(Selection(name)):
                 if page.split in HELD_OUT and page.fingerprint:
                     found.setdefault(page.fingerprint, f"page {page.id!r} of {name}:{page.split}")
