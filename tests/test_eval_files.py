@@ -290,6 +290,15 @@ class TestOtherFormats:
         }
         return write("coco.json", [content])
 
+    @pytest.mark.parametrize("name", ["pred.json", "pred.txt", "pred"])
+    def test_page_json_is_read_as_it_is_under_any_name(self, dla, coco, name):
+        pages = [{"id": key, "blocks": [{"bbox": [10, 0, 80, 50]}]} for key in "ab"]
+        for text in (json.dumps(pages, indent=1), "\n".join(map(json.dumps, pages))):
+            Path(name).write_text(text, encoding="utf-8-sig")
+            assert json.loads(dla("eval", "--pred", name, "--truth", coco, "--json").stdout)["models"][0]["map50"] == 1
+            Path(name).write_text(text[:-3])
+            assert "the JSON is broken" in dla("eval", "--pred", name, "--truth", coco, code=1).stderr
+
     def test_a_coco_result_list(self, dla, coco):
         results = write("results.json", [[{"image_id": 8, "category_id": 3, "bbox": [10, 0, 70, 50], "score": 0.9}]])
         (model,) = json.loads(dla("eval", "--pred", results, "--truth", coco, "--json").stdout)["models"]

@@ -1,11 +1,13 @@
 """The files of `--truth` and `--pred`: page JSON, any label format, or a COCO result list."""
 
+import codecs
 import json
 from pathlib import Path
 from typing import Any
 
 from dla_cli.errors import DlaError
 from dla_cli.files import read_text
+from dla_cli.formats import read_labels
 from dla_cli.formats.page_json import read_pages, to_page
 from dla_cli.page import Page
 from dla_cli.reporter import Reporter
@@ -13,19 +15,15 @@ from dla_cli.reporter import Reporter
 
 def read_truth(path: Path, reporter: Reporter) -> list[Page]:
     """The pages of a label file or folder; `-` is page JSON on standard input."""
-    if str(path) == "-" or path.is_fifo() or path.suffix.lower() == ".jsonl":
-        return list(read_pages(path))
-    from dla_cli.formats import read_labels
-
-    return read_labels(path, reporter)
+    return _read(path, _first_value(path), reporter)
 
 
 def read_predictions(path: Path, truth: Path | None, reporter: Reporter) -> list[Page]:
     """As `read_truth`, or a COCO result list, whose numbers get their meaning from the COCO file `truth`."""
-    content = _json_of(path, "[")
-    if not (content and isinstance(content[0], dict) and {"image_id", "category_id"} <= content[0].keys()):
-        return read_truth(path, reporter)
-    coco = _json_of(truth, "{") if truth else None
+    content = _first_value(path)
+    if not (isinstance(content, list) and _starts_with_keys(content, "image_id", "category_id")):
+        return _read(path, content, reporter)
+    coco = _first_value(truth) if truth else None
     try:
         images = {image["id"]: image for image in coco["images"]}  # type: ignore[index]
         classes = {category["id"]: str(category["name"]) for category in coco["categories"]}  # type: ignore[index]
@@ -35,15 +33,31 @@ def read_predictions(path: Path, truth: Path | None, reporter: Reporter) -> list
     return _coco_results(content, images, classes, path)
 
 
-def _json_of(path: Path, opening: str) -> Any:
-    """A JSON file's content if it starts with `opening`, else None. What is broken is left for its reader to name."""
-    if path.suffix.lower() != ".json" or not path.is_file():
+def _read(path: Path, content: Any, reporter: Reporter) -> list[Page]:
+    """Page JSON is read strictly and as it is, whatever the file is called: a skipped page would change the score."""
+    is_stream = str(path) == "-" or not (path.is_file() or path.is_dir())
+    if is_stream or path.suffix.lower() == ".jsonl" or content == [] or _starts_with_keys(content, "blocks"):
+        return list(read_pages(path))
+    return read_labels(path, reporter)
+
+
+def _first_value(path: Path) -> Any:
+    """A file's first JSON value, or None. A broken one gives `[]`, so that `read_pages` names the fault."""
+    if not path.is_file():
         return None
-    text = read_text(path).lstrip()
+    with path.open("rb") as file:
+        if not file.read(256).removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"[", b"{")):
+            return None
     try:
-        return json.loads(text) if text.startswith(opening) else None
+        return json.JSONDecoder().raw_decode(read_text(path).lstrip())[0]
     except (ValueError, RecursionError):
-        return None
+        return []
+
+
+def _starts_with_keys(content: Any, *keys: str) -> bool:
+    """Whether an object, or a list's first, has the keys."""
+    first = content[0] if isinstance(content, list) and content else content
+    return isinstance(first, dict) and all(key in first for key in keys)
 
 
 def _coco_results(results: list[Any], images: dict[Any, Any], classes: dict[Any, str], path: Path) -> list[Page]:
