@@ -49,7 +49,7 @@ def read(file: Path, content: Any, findings: Findings) -> Iterator[Entry]:
             entry.document = text_of(image["doc_name"]) if image.get("doc_name") else None  # as DocLayNet has it
             for annotation in annotations.get(key, []):
                 _add(entry, annotation, names, findings)
-            if "annotations" not in content:
+            if not annotations:  # a list of images, not a claim that all are empty
                 entry.labels = "none"
             elif entry.shapes and all("score" in shape.keys for shape in entry.shapes):
                 entry.labels = "model"

@@ -78,7 +78,7 @@ class Entry:
     error: DlaError | None = None
     format: str = ""
 
-    def add(self, label: object, points: Iterable[Iterable[Any]], **keys: Any) -> None:
+    def add(self, label: object, points: Iterable[Iterable[Any]], /, **keys: Any) -> None:
         """Add a shape from unchecked values; keys that are None are left out."""
         if type(label) not in (str, int) or not (name := text_of(label).strip()):
             raise ValueError(f"region {len(self.shapes) + 1} has no class name")

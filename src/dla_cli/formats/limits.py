@@ -1,7 +1,7 @@
 """The limits on what is read, but for pixels (`images.MAX_PIXELS`). `docs/formats.md` states them."""
 
 MAX_PAGES = 1_000_000
-MAX_FILE_PAGES = 20_000
+MAX_FILE_PAGES = 50_000
 MAX_BLOCKS = 20_000
 MAX_POINTS = 100_000
 MAX_TOKENS = 100_000

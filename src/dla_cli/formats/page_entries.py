@@ -18,13 +18,15 @@ def read(file: Path, content: Any, findings: Findings) -> Iterator[Entry]:
     for index, value in enumerate(content if isinstance(content, list) else [content], 1):
         try:
             page = to_page(value, f"{file}, page {index}")
-            page.to_json()  # JSON can spell text that UTF-8 cannot hold
+            Page.model_validate_json(page.to_json())  # what is nested too deep, or not UTF-8, could not be read back
         except DlaError as error:
             image = value.get("image") if isinstance(value, dict) else None
             yield Entry(file, image if isinstance(image, str) else None, error=error)
             continue
         entry = _entry(file, page)
         with entry.reading(f"page {index}"):
+            if page.origin and page.origin.dpi is not None and page.origin.dpi < 1:
+                raise ValueError(f"its dpi is {page.origin.dpi}")
             for block in page.blocks:
                 if block.label is None:
                     findings.add(f"blocks with no label given the class `{_NO_CLASS}`", file)

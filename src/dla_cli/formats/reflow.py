@@ -167,9 +167,10 @@ def _join(rows: list[_Row]) -> str:
     for above, row in pairwise(rows):
         if _breaks(above, row, margin, pitch):
             text += "\n"
-        elif re.search(r"[^\W\d][-\u2010\xad]$", above.text):
+        elif re.search(r"\w[-\u2010\xad]$", above.text):
             # A compound keeps its hyphen where that shows: "state-of-" + "the-art", "non-" + "English".
-            compound = "-" in above.text.rsplit(" ", 1)[-1][:-1] or not row.text[0].islower()
+            stem = above.text.rsplit(" ", 1)[-1][:-1]
+            compound = "-" in stem or stem[-1].isdigit() or not row.text[0].islower()
             text = text if compound else text[:-1]
         elif not (_UNSPACED.match(text[-1]) and _UNSPACED.match(row.text)):
             text += " "

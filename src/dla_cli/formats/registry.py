@@ -32,8 +32,9 @@ class LabelReader:
         with malformed(file, "it"):
             recognised = self._recognise(file)
             if recognised is None:
-                if file.suffix.lower() != ".txt" and file.name != "notes.json":
-                    findings.add("JSON and XML files in no known label format ignored", file)
+                could_label = self._yolo.has_image(file) if file.suffix.lower() == ".txt" else file.name != "notes.json"
+                if could_label and self.only is None:
+                    findings.add("files in no known label format ignored", file)
                 return []
             name, read = recognised
             entries = list(read(findings)) if self.only in (None, name) else []

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dla_cli.errors import DlaError
 from dla_cli.files import unreadable
+from dla_cli.formats.limits import MAX_FILE_PAGES
 from dla_cli.images import IMAGE_SUFFIXES, Pixels, frame_count, read_image
 from dla_cli.page import Origin, Page
 from dla_cli.reporter import Reporter
@@ -88,6 +89,8 @@ def scans_of(path: Path) -> list[Scan]:
             count = document.page_count
     elif (count := frame_count(path)) == 1:
         return [Scan(path)]
+    if count > MAX_FILE_PAGES:
+        raise DlaError(f"it is past the limit of {MAX_FILE_PAGES:,} pages in one file", "Cut it into parts.", path)
     return [Scan(path, number) for number in range(1, count + 1)]
 
 

@@ -38,7 +38,7 @@ class Source:
             scratch.mkdir(parents=True)
             with (scratch / "stdin.jsonl").open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
-            return cls(given, scratch.absolute(), [scratch.absolute() / "stdin.jsonl"], Path("-"))
+            return cls(given, scratch.resolve(), [scratch.resolve() / "stdin.jsonl"], Path("-"))
         try:
             given.stat()
         except OSError as error:

@@ -23,9 +23,11 @@ def is_labels(file: Path, first_line: str, configs: YoloConfigs) -> bool:
     """By its first line, or its place: a broken or empty file among labels is a label file all the same."""
     if file.name.lower() in NAME_LISTS or file.name.lower().startswith(("readme", "license")):
         return False
-    if first_line:
-        return bool(_NUMBERS.match(first_line)) or ("labels" in file.parts[-3:-1] and first_line[0].isdigit())
-    return "labels" in file.parts[-3:-1] or (not split_named([file.stem]) and configs.above(file) is not None)
+    if _NUMBERS.match(first_line):
+        return True
+    if split_named([file.stem]):  # a list of images
+        return False
+    return "labels" in file.parts[-3:-1] or (configs.has_image(file) and configs.above(file) is not None)
 
 
 def read(file: Path, configs: YoloConfigs, findings: Findings) -> Iterator[Entry]:
@@ -76,7 +78,7 @@ def write(export: Export, *, oriented: bool = False) -> None:
         export.put_labels([item], Path("labels", part, f"{item.mark.name}.txt"), text.encode())
     parts = {item.page.split or "unsplit" for item in export.items}
     # Ultralytics insists on train and val, and without `path` it looks beside the YAML.
-    fallback = next(part for part in ("unsplit", "train", "val", "test") if part in parts)
+    fallback = next(part for part in ("train", "val", "test", "unsplit") if part in parts)
     places = {split: f"images/{split if split in parts else fallback}" for split in ("train", "val")}
     places |= {"test": "images/test"} if "test" in parts else {}
     description = places | {"names": {number: name for name, number in ids.items()}}

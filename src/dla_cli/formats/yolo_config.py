@@ -48,11 +48,22 @@ class YoloConfigs:
         self._files = files
         self._found: dict[Path, YoloConfig | DlaError | None] = {}
 
+    @cached_property
+    def _only_place(self) -> set[Path]:
+        places = {file.parent for file in self._files if _may_describe(file.name)}
+        return places if len(places) == 1 else set()
+
+    @cached_property
+    def _image_names(self) -> set[str]:
+        return {folded(bare(file.name)) for file in self._files if file.suffix.lower() in SCAN_SUFFIXES}
+
+    def has_image(self, file: Path) -> bool:
+        """Whether the source has an image of the file's name."""
+        return folded(file.stem) in self._image_names
+
     def above(self, label_file: Path) -> YoloConfig | None:
-        """None if no folder above the file describes a dataset."""
-        for folder in label_file.parents:
-            if len(folder.parts) < self._top:
-                break
+        """The nearest above the file, or else the source's only one, as when only `train` has a `classes.txt`."""
+        for folder in (*(f for f in label_file.parents if len(f.parts) >= self._top), *self._only_place):
             if folder not in self._found:
                 try:
                     self._found[folder] = _config_in(folder, self._files)
@@ -74,9 +85,12 @@ def dataset_files(description: Path) -> tuple[Path, list[Path]]:
         places = [place for _, written in _listed(content) if (place := _place(description, content, written))]
     if not places or any(place.is_file() for place in places):
         return description.parent, [description, *walk(description.parent)]
-    twins = [Path(*("labels" if part == "images" else part for part in place.parts)) for place in places]
+    root = description.parent
+    twins = [
+        root.joinpath(*("labels" if p == "images" else p for p in place.relative_to(root).parts)) for place in places
+    ]
     files = dict.fromkeys(file for folder in places + twins for file in walk(folder))
-    return Path(os.path.commonpath([description.parent, *places])), [description, *files]
+    return root, [description, *files]
 
 
 def _config_in(folder: Path, files: Sequence[Path]) -> YoloConfig | None:

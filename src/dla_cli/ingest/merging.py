@@ -9,6 +9,7 @@ from dla_cli.formats.entry import Findings
 from dla_cli.ingest.arrivals import Arrival
 from dla_cli.page import SPLITS, Block, Origin, Page, Split
 
+_GIVEN = 3
 _TOLERANCE = 0.5  # pixels by which a format may round a block that was not edited
 
 
@@ -28,14 +29,14 @@ class Merger:
         """Add a new page, or update the one that it is."""
         page, mark = arrival.page, arrival.mark
         exported = self.pages.get(mark.id) if mark else None
-        if exported and mark and exported.fingerprint != mark.fingerprint:  # that id, but in another workspace
-            exported = None
+        if exported and mark and exported.fingerprint not in (mark.fingerprint, page.fingerprint):
+            exported = None  # that id, but in another workspace
         old = exported or self.pages.get(self._by_file.get(_file_of(page), ""))
         if old is None:
             new = page.but(id=self._free_id(str(page.id)))
             self._by_file[_file_of(new)] = str(new.id)
         else:
-            new = self._relabelled(old, arrival, exported is not None)
+            new = self._from_export(old, arrival) if exported else self._from_file(old, page)
             new = new.but(split=old.split or page.split, document=page.document if self.regroup else old.document)
             if old.split and page.split not in (None, old.split):
                 self.findings.add("pages that keep the split they have, not the source's", old.id)
@@ -49,30 +50,41 @@ class Merger:
             key = f"{wish}~{self._copies[wish] + 1}"
         return key
 
-    def _relabelled(self, old: Page, arrival: Arrival, exported: bool) -> Page:
+    def _from_export(self, old: Page, arrival: Arrival) -> Page:
+        """A draft becomes given when its own file is saved; in COCO, one file for all, when its regions change."""
         page = arrival.page
-        before, now = old.origin or Origin(), page.origin or Origin()
-        same_pixels = old.fingerprint == page.fingerprint
-        if exported and arrival.untouched:
+        page = page.but(blocks=_with_what_formats_lose(page.blocks, old.blocks, arrival.format))
+        unedited = old.fingerprint == page.fingerprint and _plain(page.blocks) == _plain(old.blocks)
+        if old.labels == "model" and arrival.format == "coco":
+            page = page.but(labels="model" if unedited else "given")
+        if arrival.untouched or (unedited and page.labels == old.labels and arrival.format != "jsonl"):
             if old.labels == "model":
-                self.findings.add("exported drafts that stay drafts, as their file was never saved", old.id)
+                self.findings.add("exported drafts that stay drafts, as they were not edited or saved", old.id)
             return old
-        if _standing(page) < _standing(old) and (old.labels == "given" or same_pixels or old.size != page.size):
-            if not same_pixels or page.labels == "model":
-                self.findings.add("labelled pages kept as they are, against drafts or changed pixels", old.id)
+        if self._outranks(old, page):
             return old
-        blocks = _with_what_formats_lose(page.blocks, old.blocks, arrival.format) if exported else page.blocks
-        if same_pixels and old.labels == page.labels and (blocks == old.blocks or _same(blocks, old.blocks)):
-            if now.labels != before.labels or blocks == old.blocks:
-                return old
-        elif _standing(old) == 3 and not (exported or self.replace or now.labels == before.labels):
-            self._refused.setdefault(str(now.labels), []).append(old)
+        labels = page.origin and page.origin.labels
+        new = _updated(old, page.but(origin=old.origin))
+        return old if new.to_json() == old.to_json() else new.but(origin=(old.origin or Origin()).but(labels=labels))
+
+    def _from_file(self, old: Page, page: Page) -> Page:
+        if self._outranks(old, page):
             return old
-        kept = {"id": old.id, "direction": page.direction or old.direction, "blocks": blocks}
-        origin = before.but(labels=now.labels) if exported else now
-        return page.but(**{**(old.model_extra or {}), **(page.model_extra or {})}, **kept, origin=origin).but(
-            image=old.image if same_pixels else page.image
-        )
+        before, now = (old.origin or Origin()).labels, (page.origin or Origin()).labels
+        if _standing(old) == _GIVEN and now != before and not self.replace:
+            if old.fingerprint != page.fingerprint or not _same(page.blocks, old.blocks):
+                self._refused.setdefault(str(now), []).append(old)
+            return old
+        return _updated(old, page)
+
+    def _outranks(self, old: Page, page: Page) -> bool:
+        """Whether `old` has labels that `page` must not replace. Drafts for pixels that have changed are void."""
+        same_pixels = old.fingerprint == page.fingerprint
+        if _standing(page) >= _standing(old) or not (old.labels == "given" or same_pixels or old.size != page.size):
+            return False
+        if not same_pixels or page.labels == "model":
+            self.findings.add("labelled pages kept as they are, against drafts or changed pixels", old.id)
+        return True
 
     def refusals(self) -> list[DlaError]:
         """One error for each label file that would have replaced another's labels."""
@@ -107,8 +119,19 @@ def _file_of(page: Page) -> tuple[str | None, int]:
 def _standing(page: Page) -> int:
     """0 unlabelled, 1 presumed empty for want of a label file, 2 drafted, 3 given."""
     if page.labels == "given":
-        return 3 if page.blocks or (page.origin and page.origin.labels) else 1
+        return _GIVEN if page.blocks or (page.origin and page.origin.labels) else 1
     return 2 if page.labels == "model" else 0
+
+
+def _updated(old: Page, page: Page) -> Page:
+    """`page`, with the id of `old`, and what else only `old` knows."""
+    image = old.image if old.fingerprint == page.fingerprint else page.image
+    known = {"id": old.id, "direction": page.direction or old.direction, "image": image}
+    return page.model_copy(update={**(old.model_extra or {}), **(page.model_extra or {}), **known})
+
+
+def _plain(blocks: list[Block]) -> list[dict[str, object]]:
+    return [block.model_dump(exclude={"id", "score"}) for block in blocks]
 
 
 def _same(a: list[Block], b: list[Block]) -> bool:

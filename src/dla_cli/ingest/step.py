@@ -53,7 +53,13 @@ def ingest(
     with DatasetDraft.open(opened, options.name, _recipe(sources, options, names.class_map)) as draft:
         reading = _Reading(draft, options, jobs, findings, reporter, drafter)
         for index, source in enumerate(map(str, sources)):
-            arrivals = reading.source(source, index)
+            try:
+                arrivals = reading.source(source, index)
+            except DlaError as error:
+                if len(sources) == 1 or isinstance(error, UsageError):
+                    raise
+                reporter.skip(error)
+                continue
             classes = names.apply(arrivals, findings)
             if classes and any(arrival.mark is None and arrival.page.labels == "given" for arrival in arrivals):
                 labelling[source] = classes
@@ -63,7 +69,10 @@ def ingest(
             regions = sum(len(arrival.page.blocks) for arrival in arrivals)
             read.append({"source": source, "pages": len(arrivals), "regions": regions, "formats": dict(formats)})
         if not any(source["pages"] for source in read):
-            raise DlaError("none of the inputs could be used", "Correct them as each message above says.")
+            where = ", ".join(map(str, sources))
+            if reporter.skipped:
+                raise DlaError("no page could be used", "Correct the inputs as each message above says.", where)
+            raise DlaError("there are no pages", "Name images, PDFs, or labels that list some.", where)
         for refusal in merger.refusals():
             reporter.skip(refusal)
         merger.share_splits(splits_elsewhere(opened, options.name))
@@ -109,14 +118,8 @@ class _Reading:
     drafter: Drafter | None
 
     def source(self, text: str, index: int) -> list[Arrival]:
-        """The source's pages, with their images in the draft. A source that cannot be used is skipped and named."""
-        try:
-            arrivals = list(self._demo(text, index) if text.startswith("demo:") else self._files(Path(text), index))
-        except UsageError:
-            raise
-        except DlaError as error:
-            self.reporter.skip(error)
-            return []
+        """The source's pages, with their images in the draft."""
+        arrivals = list(self._demo(text, index) if text.startswith("demo:") else self._files(Path(text), index))
         unlabelled = [arrival for arrival in arrivals if arrival.page.labels == "none"]
         if self.drafter:
             self.drafter.draft(unlabelled, self.draft.images, self.jobs, self.reporter)
@@ -154,5 +157,5 @@ class _Reading:
             mark = fingerprint(pixels)
             name = f"{index}-{number:05d}-{mark}.png"
             (self.draft.images / name).write_bytes(encode(pixels, ".png"))
-            origin = Origin(file=f"{spec}/{page.id}", labels=spec)
+            origin = Origin(file=f"demo:{page.id}", labels="demo:")
             yield Arrival(page.but(image=name, fingerprint=mark, origin=origin), "demo")

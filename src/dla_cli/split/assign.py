@@ -24,7 +24,7 @@ def assign(
     """
     known = {page.fingerprint: page.split for page in pages if page.split and page.fingerprint} | dict(elsewhere)
     splits = [page.split or known.get(page.fingerprint or "") for page in pages]
-    came_whole = None not in splits
+    had_test = "test" in splits
     groups = groups_of(pages, by)
     _follow_documents(groups, pages, splits)
     free = [group for group in groups if splits[group[0]] is None]
@@ -37,7 +37,8 @@ def assign(
     if rest := [group for group in free if splits[group[0]] is None]:
         _deal_out(rest, pages, [True] * len(pages), splits, ratios, seed)
     remarks = []
-    if came_whole and ratios[2] and "test" not in splits:
+    tested = any(split == "test" and page.labels == "given" for page, split in zip(pages, splits, strict=True))
+    if counted and ratios[2] and not had_test and not tested:
         movable = _movable(groups, pages, splits, elsewhere)
         if not movable:
             raise DlaError(f"the pages have no test split, and too few labelled training {by}s to spare one", _more(by))

@@ -98,7 +98,9 @@ def split_counts(pages: Collection[Page]) -> dict[str, dict[str, Any]]:
 def _shortfalls(counts: dict[str, dict[str, Any]], classes: list[str]) -> list[str]:
     notes = []
     for name, part in counts.items():
-        if lacking := [label for label in classes if label not in part["classes"]]:
+        if classes and not part["labelled"]:
+            notes.append(f"No {name} page has given labels; --reassign shares the labelled pages out anew.")
+        elif lacking := [label for label in classes if label not in part["classes"]]:
             notes.append(f"The {name} pages have no {', '.join(lacking)}.")
     return notes
 
@@ -112,4 +114,6 @@ def next_command(workspace: Workspace, dataset: str) -> str:
         return command_line("export", [dataset], to="labelme", o="to-label", w=where)
     if UNSPLIT in parts or "test" not in parts:
         return command_line("split", named, w=where)
+    if not all(name in parts and parts[name].labelled for name in ("train", "test")):
+        return command_line("split", named, reassign=True, w=where)
     return command_line("synth", named, w=where)
