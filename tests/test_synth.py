@@ -117,12 +117,13 @@ def test_labels_sit_on_the_ink_to_a_fraction_of_a_pixel(dla, engine, size):
 
 
 def test_crops_take_the_tone_of_the_new_page_and_stay_readable(dla):
-    """White, cream, dim, grainy and dark paper in one pool."""
+    """White, cream, dim, grainy and dark paper in one pool, each with a spot of glare."""
     papers = [(255, 0, 0), ((170, 215, 235), 30, 0), (110, 10, 0), (215, 20, 4), (25, 240, 0)]
     pages = []
     for index, (paper, ink, grain) in enumerate(papers):
         pixels = np.full((300, 300, 3), paper) + np.random.default_rng(0).normal(0, grain, (300, 300, 1))
         pixels[60:76, 60:110] = ink
+        pixels[44:47, 44:47] = 255
         pages.append(page_of(index, pixels.astype(np.uint8), [Block(label="a", bbox=(40, 40, 130, 120))]))
     store("dla-work", pages)
     dla("synth", "-n", 25, "--size", 300)

@@ -29,9 +29,10 @@ class Paper:
         tone = np.sort(bare, axis=0, kind="stable")[middle].astype(int)
         grain = 3 * int(np.partition(np.abs(bare - tone).max(axis=1), middle)[middle])
         level = tone.mean()
-        darkest, lightest, _, _ = cv2.minMaxLoc(to_grey(printed))
-        # The last term decides only where nothing is printed.
-        light_print = (lightest - level) - (level - darkest) + (128 - level) / 8 > 0
+        # Print skews the levels to its own side, far more than a spot of glare does. Without print, the tone decides.
+        counts = cv2.calcHist([to_grey(printed)], [0], None, [256], [0, 256]).ravel()
+        skew = np.cbrt(np.average((np.arange(256) - level) ** 3, weights=counts))
+        light_print = skew + (128 - level) / 32 > 0
         grey = np.ptp(tone) <= 1
         return cls((round(level),) if grey else tuple(tone.tolist()), grain, bool(light_print))
 

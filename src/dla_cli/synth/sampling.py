@@ -23,8 +23,6 @@ class Sampler:
         self._small, self._settings = small, settings
         self._by_class = [np.flatnonzero(classes == number) for number in np.unique(classes)]
         self._threshold = settings.threshold or math.ceil(settings.candidates / len(self._by_class))
-        # Twice over, so that a run past the last crop of a class goes on with its first.
-        self._rings = [np.tile(crops, 2) for crops in self._by_class]
 
     def draw(self, random: np.random.Generator) -> tuple[Ints, Ints]:
         """The large and the small candidates: distinct crops in random order, at least one in all."""
@@ -32,15 +30,15 @@ class Sampler:
         if self._settings.sample == "shuffle":
             drawn = random.choice(total, min(self._settings.candidates, total), replace=False)
         else:
-            drawn = random.permutation(self._read_from(int(random.integers(total))))[: self._settings.candidates]
+            drawn = random.permutation(self._runs(random))[: self._settings.candidates]
         small = self._small[drawn]
         most = math.ceil(self._settings.small_share * len(drawn))
         return drawn[~small], drawn[small][: max(most, int(small.all()))]
 
-    def _read_from(self, start: int) -> Ints:
-        """What reading the pool in order from `start` keeps, if each class is taken only up to the threshold."""
+    def _runs(self, random: np.random.Generator) -> Ints:
+        """Each class read in order up to the threshold, from its own random start so that no crop is favoured."""
         runs = []
-        for crops, ring in zip(self._by_class, self._rings, strict=True):
-            first = crops.searchsorted(start)
-            runs.append(ring[first : first + min(self._threshold, len(crops))])
+        for crops, share in zip(self._by_class, random.random(len(self._by_class)).tolist(), strict=True):
+            first = int(share * len(crops))
+            runs.append(crops.take(range(first, first + min(self._threshold, len(crops))), mode="wrap"))
         return np.concatenate(runs)
