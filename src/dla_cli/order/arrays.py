@@ -48,7 +48,8 @@ def total(values: Array) -> Array:
 
 def chain(first: Array, second: Array) -> Array:
     """The relation of a to c where some b has `first[a, b]` and `second[b, c]`."""
-    return first.astype(np.float32) @ second.astype(np.float32) > 0
+    result: Array = first.astype(np.float32) @ second.astype(np.float32) > 0
+    return result
 
 
 def indices(like: Array) -> Array:
@@ -66,7 +67,7 @@ def places(*keys: Array) -> Array:
 
 
 @singledispatch
-def iterate(like: Array, step: Callable[..., State], state: State) -> State:
+def iterate(like: Any, step: Callable[..., State], state: State) -> State:
     """Apply `step` to `state` once for each element of `like`."""
     for _ in range(len(like)):
         state = step(*state)

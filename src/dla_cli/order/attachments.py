@@ -3,7 +3,7 @@
 import numpy as np
 
 from dla_cli.order import kinds
-from dla_cli.order.arrays import FAR, Array, chain, indices, own, some, total
+from dla_cli.order.arrays import FAR, Array, chain, indices, own, places, some, total
 from dla_cli.order.layout import Edges, Layout
 from dla_cli.order.settings import Settings
 
@@ -25,14 +25,15 @@ def without_frames(layout: Layout) -> Edges:
 
 
 def hosts(layout: Layout, kind: Array, peers: Array, settings: Settings) -> Array:
-    """For each block the index of the block that it lies in, or is a side note to; else its own."""
-    lies_in = peers & layout.nested & (own(layout.area) < 0.3 * layout.area) & ~own(is_float(kind))
-    lies_in = lies_in & (kind != kinds.TABLE) if settings.x != 1 else lies_in
+    """For each block the index of the block that it lies in, doubles, or is a side note to; else its own."""
+    is_small = (own(layout.area) < 0.3 * layout.area) & ~own(is_float(kind))
+    index = indices(kind)
+    is_same_place = layout.shared_x * layout.shared_y > 0.8 * np.maximum(own(layout.area), layout.area)
+    lies_in = peers & layout.nested & (is_small | (is_same_place & (index < own(index))))
     first_line = own(layout.y0 + np.minimum(layout.height / 2, 0.01))
     off_level = np.maximum(np.maximum(layout.y0 - first_line, first_line - layout.y1), 0.0)
     distance = np.where(_is_note_to(layout, kind, peers, settings), off_level - 0.1 * layout.shared_x, FAR)
     distance = np.where(lies_in, layout.area - 10, distance)
-    index = indices(kind)
     host = np.where(distance.min(axis=1) < FAR, distance.argmin(axis=1), index)
     return np.where(host[host] == host, host, index)
 
@@ -42,7 +43,7 @@ def _is_note_to(layout: Layout, kind: Array, peers: Array, settings: Settings) -
     width, stacked = layout.width, peers & layout.stacked
     is_in_a_column = chain(stacked & (width > 1.5 * own(width)), ~stacked)
     is_sparse = total(np.where(stacked & (width <= 1.5 * own(width)), layout.height, 0.0)) < 0.4
-    is_narrow = (own(width) < settings.note_width * width) & own((width < 0.2) & is_sparse)
+    is_narrow = (own(width) < settings.note_width * width) & own(((width < 0.2) & is_sparse) | (width < 0.06))
     is_aside = own((kind == kinds.ASIDE) | (kind == kinds.FURNITURE)) & (own(width) < 0.6 * width)
     is_short = own(layout.height) < 1.5 * layout.height + 0.1
     note: Array = peers & layout.beside & ~layout.nested & (is_narrow | is_aside) & is_short & ~is_in_a_column
@@ -63,3 +64,20 @@ def captioned(layout: Layout, kind: Array, rank: Array) -> Array:
     is_nearest = faces & (distance < own(distance.min(axis=1) + 0.005))
     nearest = np.where(is_nearest, abs(rank - own(rank)), FAR).argmin(axis=1)
     return np.where(some(is_nearest), nearest, indices(kind))
+
+
+def with_hosts(rank: Array, layout: Layout, kind: Array, host: Array) -> Array:
+    """The ranks with each attached block next to its host: before it if further left or higher, else after."""
+    index = indices(host)
+    is_past = (layout.beside & (own(layout.cx) > layout.cx)) | (~layout.beside & (own(layout.cy) > layout.cy))
+    is_after = some((is_past | (layout.nested & is_float(kind))) & (index == own(host)))
+    return places(rank[host], np.where(host == index, 0, np.where(is_after, 1, -1)))
+
+
+def with_floats(rank: Array, layout: Layout, host: Array, caption_of: Array) -> Array:
+    """The ranks with each float and its captions together, where the float is unless a caption is much wider."""
+    index = indices(host)
+    leader = np.where(caption_of != index, caption_of, caption_of[host])
+    is_wider = (own(index) == caption_of) & (layout.width > 1.3 * own(layout.width))
+    leader = np.where(some(is_wider), is_wider.argmax(axis=1), index)[leader]
+    return places(rank[host[leader]], rank)

@@ -18,7 +18,7 @@ from dla_cli.reporter import Reporter
 from dla_cli.workspace.streams import scan_of
 
 _LONG_SIDE = 1400
-_INK = (40, 40, 220)
+_INK = (190, 90, 20)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from dla_cli.order import kinds, zones
 from dla_cli.order.arrays import FAR, Array, State, chain, indices, iterate, most, own, places, some, total
-from dla_cli.order.attachments import captioned, hosts, without_frames
-from dla_cli.order.layout import Layout, Neighbours, normalise, turn
-from dla_cli.order.sections import Rivers, banners, starts_section
+from dla_cli.order.attachments import captioned, hosts, with_floats, with_hosts, without_frames
+from dla_cli.order.layout import LINE, Layout, Neighbours, normalise, turn
+from dla_cli.order.sections import Rivers, banners, headlines, starts_section
 from dla_cli.order.settings import Settings
 from dla_cli.page import Direction
 
@@ -40,53 +40,60 @@ def rank_blocks(
 
 
 def _rank(drawn: Layout, kind: Array, width: Array, height: Array, settings: Settings) -> tuple[Array, Array]:
-    layout = Layout(without_frames(drawn), settings) if settings.x != 9 else drawn
+    layout = Layout(without_frames(drawn), settings)
     page = zones.second_page(layout, width, height)
     part = zones.parts(layout, kind, own(page) == page)
     zone = 3 * page + part
-    index = indices(kind)
     host = hosts(layout, kind, own(zone) == zone, settings)
-    is_free = host == index
+    is_free = host == indices(host)
     around = Neighbours(layout, (own(zone) == zone) & own(is_free) & is_free, settings)
     rivers = Rivers(layout, around, settings)
-    is_banner = banners(layout, kind, around, rivers, settings)
-    is_break = starts_section(layout, kind, around, rivers, settings) | is_banner | (part == zones.HEAD)
 
-    across = chain((own(is_break) & rivers.last).T, rivers.first) | _staggered(layout, around)
-    across = across | (own(is_banner) & rivers.first & ~layout.stacked)
+    is_headline = headlines(layout, kind, around)
+    is_banner = banners(layout, kind, around, rivers, settings)
+    is_break = starts_section(layout, kind, around, rivers, settings) | (is_headline & rivers.is_whole)
+    is_break = is_break | is_banner | (part == zones.HEAD)
+    across = chain((own(is_break) & rivers.last).T, rivers.first) | (own(is_banner) & rivers.first & ~layout.stacked)
+    across = across | _staggered(layout, around) | _leads_in(layout, kind, around, rivers)
+
     waits = _ABOVE * around.above + _LEFT * around.left + _ACROSS * across
     rank = _walk(waits, FAR * zone + layout.x0 + layout.y0 / 128)
-    if settings.x != 10:
-        rank = _articles_whole(rank, layout, (kind == kinds.HEADING) & around.spans_below, is_break, rivers)
-
-    follows = (layout.beside & (own(layout.cx) > layout.cx)) | (~layout.beside & (own(layout.cy) > layout.cy))
-    is_after = some(follows & (index == own(host))) | (kind[host] == kinds.FIGURE) & some(layout.nested & (index == own(host)))
-    rank = places(rank[host], np.where(is_free, 0, np.where(is_after, 1, -1)))
+    rank = _articles_whole(rank, layout, is_headline, is_break, rivers)
+    rank = with_hosts(rank, layout, kind, host)
     caption_of = captioned(drawn, kind, rank)
-    leader = np.where(caption_of != index, caption_of, caption_of[host])
-    return places(rank[host[leader]], rank), caption_of
+    return with_floats(rank, layout, host, caption_of), caption_of
 
 
 def _staggered(layout: Layout, around: Neighbours) -> Array:
-    """A block with nothing at its left, such as a date set right, precedes what is lower, unless it tops a column."""
-    is_lone = ~some(around.left.T)
-    tops_column = some(around.next_below & ~is_lone)
-    upper_right = around.peers & (own(layout.cy) < layout.cy) & (own(layout.x0) > layout.x0)
-    apart = ~layout.beside & ~layout.stacked
-    first: Array = upper_right & apart & own(is_lone) & (~some(around.left) | ~own(tops_column))
+    """A block set right, such as a date, precedes what is lower and further left, unless a column runs beside it."""
+    flank = most(around.left.T, layout.x1)
+    # A line of one column may lie level with a gap in the other, so its neighbours' flanks count too.
+    in_column = (around.next_below | around.next_above) & (own(layout.width) < 1.3 * layout.width)
+    flank = np.maximum(flank, most(in_column, flank))
+    is_lower_left = around.peers & (own(layout.cy) < layout.cy) & (own(layout.x0) > layout.x0)
+    first: Array = is_lower_left & ~layout.beside & ~layout.stacked & (own(flank) < layout.x0 + 0.1 * layout.width)
     return first
+
+
+def _leads_in(layout: Layout, kind: Array, around: Neighbours, rivers: Rivers) -> Array:
+    """A short line that belongs to the wide text under it, such as its heading, waits for what that text waits for."""
+    clings = ~some(around.left) & ((around.spacing < rivers.width) | (kind == kinds.HEADING))
+    close_below = around.above & own(clings) & (layout.y0 < own(layout.y0 + 3 * LINE))
+    waits_for: Array = chain(close_below, around.above.T) & rivers.last
+    return waits_for.T
 
 
 def _walk(waits: Array, preference: Array) -> Array:
     """Ranks from taking, again and again, the block that waits least for others; `waits[a, b]` is b's wait for a."""
     index = indices(preference)
-    relief = np.where(own(index) == index, -_TAKEN, waits)
+    is_self = own(index) == index
+    relief = np.where(is_self, -_TAKEN, waits)
 
     def take(cost: Array, rank: Array) -> State:
         cost = cost - relief[cost.argmin()]
         return cost, rank + (cost < _TAKEN / 2)
 
-    return iterate(index, take, (total(np.where(own(index) == index, 0.0, waits.T)) + preference, 0 * index))[1]
+    return iterate(index, take, (total(np.where(is_self, 0.0, waits.T)) + preference, 0 * index))[1]
 
 
 def _articles_whole(rank: Array, layout: Layout, is_headline: Array, is_break: Array, rivers: Rivers) -> Array:

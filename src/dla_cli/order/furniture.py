@@ -50,7 +50,9 @@ def without_furniture(pages: Iterable[Page]) -> Iterator[Page]:
 
 
 def _cleared(own: list[_Mark], page: Page, window: list[list[_Mark]]) -> Page:
-    dropped = {index for index, kind in enumerate(_kinds(page)) if kind in (kinds.HEADER, kinds.FOOTER, kinds.FURNITURE)}
+    dropped = {
+        index for index, kind in enumerate(_kinds(page)) if kind in (kinds.HEADER, kinds.FOOTER, kinds.FURNITURE)
+    }
     for mark in own:
         count = sum(any(map(mark.repeats, marks)) for marks in window)
         # Left and right pages differ, and chapters start bare, so a third of the pages is enough.
@@ -84,5 +86,7 @@ def _marks(page: Page) -> list[_Mark]:
         gap = start[start >= end[index] - _SHIFT / 4].min(initial=np.inf) - end[index]
         stands_off = end.min() > start[index] and gap > 0.5 * (end[index] - start[index])
         if text or stands_off:
-            marks.append(_Mark(index, tuple(boxes[index].tolist()), _NUMBERS.sub("", text.casefold()) if text else None))
+            marks.append(
+                _Mark(index, tuple(boxes[index].tolist()), _NUMBERS.sub("", text.casefold()) if text else None)
+            )
     return marks

@@ -46,4 +46,6 @@ def _rank_padded(boxes: Array, kinds: Array, valid: Array, size: Array, directio
     kept = valid | (~valid.any() & (indices(valid) == 0))  # the rules need a block, also on a blank page
     boxes = np.where(own(valid), boxes, 0.0)[kept].astype(np.float64)
     rank, _ = rank_blocks(boxes, kinds[kept], size.astype(np.float64), direction)
-    return np.where(kept, rank[np.maximum(np.cumsum(kept) - 1, 0)], kept.sum() + np.cumsum(~kept) - 1)
+    spread: Array = rank[np.maximum(np.cumsum(kept) - 1, 0)]
+    padded: Array = np.where(kept, spread, kept.sum() + np.cumsum(~kept) - 1)
+    return padded

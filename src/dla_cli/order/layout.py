@@ -6,6 +6,9 @@ from dla_cli.order.arrays import Array, chain, least, most, own, some
 from dla_cli.order.settings import Settings
 from dla_cli.page import Direction
 
+LINE = 0.025
+"""No single line of body text is taller than this share of the content's height."""
+
 _GRID = 2.0**14
 # Not 0.5, which round coordinates hit exactly, so that the last bit of a rescaled page would decide.
 _ROUNDING = 0.4871
@@ -58,14 +61,16 @@ class Layout:
 class Neighbours:
     """Relations among `peers`, the blocks that are read together.
 
-    `above` and `left` hold at any distance. `next_below` and `next_above` give each block the nearest such row.
+    `above` and `left` hold at any distance. `next_below` and `next_above` give each block the nearest such row,
+    and `spacing` its distance to the one below. A block spans if that row has blocks side by side.
     """
 
     def __init__(self, layout: Layout, peers: Array, settings: Settings) -> None:
         self.peers = peers
         self.above = above = peers & layout.stacked & (own(layout.cy) < layout.cy)
         self.left = peers & layout.beside & (own(layout.cx) < layout.cx)
-        self.next_below = above & (layout.y0 < own(least(above, layout.y0) + settings.near))
+        self.spacing = least(above, layout.y0) - layout.y1
+        self.next_below = above & (layout.y0 < own(layout.y1 + self.spacing + settings.near))
         self.next_above = above.T & (layout.y1 > own(most(above.T, layout.y1) - settings.near))
         self.spans_below = some(chain(self.next_below, self.left) & self.next_below)
         self.spans_above = some(chain(self.next_above, self.left) & self.next_above)

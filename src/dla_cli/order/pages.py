@@ -46,7 +46,8 @@ def _flow(boxes: Array, kind: Array, size: Array, direction: Direction) -> tuple
     groups = [np.arange(len(boxes))]
     if len(boxes) > crowds.MAX_WHOLE:
         groups, size = list(crowds.pieces(_turned(boxes, direction))), _NOT_A_SPREAD
-    sequence, links = [], {}
+    sequence: list[int] = []
+    links: dict[int, int] = {}
     for group in groups:
         rank, caption_of = rank_blocks(boxes[group], kind[group], size, direction)
         sequence += group[rank.argsort()].tolist()

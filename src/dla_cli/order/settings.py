@@ -21,4 +21,3 @@ class Settings:
     """A side note is at most this share of its paragraph's width."""
     tall: float = 0.15
     """Blocks this tall do not all end at one height by chance."""
-    x: int = 0

@@ -113,7 +113,9 @@ class Traced(NDArrayOperatorsMixin):
     def _reduce(self, operator: str, axis: int) -> "Traced":
         if self.tape.opset < _AXES_BECOME_AN_INPUT[operator]:
             return self.tape.record(operator, [self], self.dtype, self.ndim - 1, axes=[axis], keepdims=0)
-        return self.tape.record(operator, [self, self.tape.lift([axis], np.int64)], self.dtype, self.ndim - 1, keepdims=0)
+        return self.tape.record(
+            operator, [self, self.tape.lift([axis], np.int64)], self.dtype, self.ndim - 1, keepdims=0
+        )
 
     def describe(self) -> ValueInfoProto:
         """Its name, type and rank, as a graph declares an input or output."""
@@ -121,7 +123,7 @@ class Traced(NDArrayOperatorsMixin):
 
 
 def _example(value: Any) -> Array:
-    return np.ones(1, value.dtype) if isinstance(value, Traced) else value  # type: ignore[no-any-return]
+    return np.ones(1, value.dtype) if isinstance(value, Traced) else value
 
 
 @iterate.register(Traced)

@@ -4,11 +4,10 @@ import numpy as np
 
 from dla_cli.order import kinds
 from dla_cli.order.arrays import FAR, Array, least, most, own, some
-from dla_cli.order.layout import Layout
+from dla_cli.order.layout import LINE, Layout
 
 HEAD, BODY, FOOT = 0, 1, 2
 
-_LINE = 0.025
 _WIDEST_SPREAD = 1.7  # wider is a slide
 
 
@@ -26,10 +25,10 @@ def second_page(layout: Layout, width: Array, height: Array) -> Array:
 def parts(layout: Layout, kind: Array, same_page: Array) -> Array:
     """`HEAD`, `BODY` or `FOOT` for each block. A header under text, or a footnote over text, is read where it is."""
     is_furniture = kind == kinds.FURNITURE
-    is_plain = (kind == kinds.UNKNOWN) | (kind == kinds.TEXT)
+    is_plain = kind == kinds.UNKNOWN
     is_body = same_page & ~(is_furniture | (kind == kinds.HEADER) | (kind == kinds.FOOTER))
-    is_header = (kind == kinds.HEADER) | (is_furniture & (layout.y0 < least(is_body, layout.y0) + _LINE / 2))
-    is_footer = (kind == kinds.FOOTER) | (is_furniture & (layout.y1 > most(is_body, layout.y1) - _LINE / 2))
+    is_header = (kind == kinds.HEADER) | (is_furniture & (layout.y0 < least(is_body, layout.y0) + LINE / 2))
+    is_footer = (kind == kinds.FOOTER) | (is_furniture & (layout.y1 > most(is_body, layout.y1) - LINE / 2))
     is_header = is_header | (is_plain & _is_lone_line(layout.y0, layout.y1, same_page))
     is_footer = is_footer | (is_plain & _is_lone_line(-layout.y1, -layout.y0, same_page))
     is_footer = is_footer | (kind == kinds.FOOTNOTE)
@@ -42,7 +41,7 @@ def parts(layout: Layout, kind: Array, same_page: Array) -> Array:
 def _is_lone_line(start: Array, end: Array, same_page: Array) -> Array:
     """The blocks of a page's first line, if more than a line of white space follows it: an unlabelled header."""
     top = least(same_page, start)
-    in_line = end < top + _LINE
+    in_line = end < top + LINE
     bottom = most(same_page & in_line, end)
     is_lone: Array = in_line & (least(same_page & ~in_line, start) - bottom > bottom - top)
     return is_lone
