@@ -12,7 +12,8 @@ from dla_cli.xycut.tree import Cut, Profiles, Region, Span, cut_at, gaps
 
 # A channel is a gutter that runs only part of a region's height. Lengths are in text heights.
 _SHORTEST_CHANNEL = 3.5
-_CHANNEL_BANK = 8.0  # the least print on each side
+_CHANNEL_BANK = 4.5  # the least print on each side
+_LINE = 2.3  # no line of the main text is taller
 
 
 class Cutter:
@@ -28,16 +29,31 @@ class Cutter:
         gutters, has_cells = self.gutters.find(region)
         breaks = gaps(self.profiles.rows(region), region.top)
         if gutters:
-            # A rule across the gutter ends one set of columns and starts another.
-            rules = [row for gap in gutters for row in self.gutters.rules_across(region, gap)]
-            ruled = [(start, end) for start, end in breaks if any(start <= row < end for row in rules)]
-            return cut_at(region, "rows", ruled) if ruled else cut_at(region, "columns", gutters)
+            rows = [row for gap in gutters for row in self.gutters.crossings(region, gap)]
+            around = _breaks_around(rows, breaks)
+            return cut_at(region, "rows", around) if around else cut_at(region, "columns", gutters)
         region = region._replace(is_table=region.is_table or has_cells)
-        channel = None if has_cells else self._channel(region)
-        ends = self._channel_ends(region, channel, breaks) if channel else []
+        ends = [] if has_cells else self._section_ends(region, breaks)
         clean = [(start, end) for start, end in ends if end > start]
         blanks = clean or self._paragraph_breaks(region, breaks) or ends
         return cut_at(region, "rows", blanks) if blanks else None
+
+    def _section_ends(self, region: Region, breaks: list[Span]) -> list[Span]:
+        """Where a set of columns starts and ends, told by the rule between them or else by the blank."""
+        ruled = self.gutters.ruled_rows(region)
+        if ruled and (ends := self._channel_ends(region, (ruled, ruled), breaks)):
+            return ends
+        channel = self._channel(region)
+        if channel is None:
+            return []
+        (top, bottom), core = channel
+        channels = [channel]
+        inner = [gap for gap in breaks if core[0] < gap[0] and gap[1] < core[1]]
+        if len(inner) > 1 and core[1] - core[0] > 2 * TALLEST_LINE * self.unit:
+            # It may have run on through a space in the line above or below the columns.
+            first, last = inner[0][1], inner[-1][0]
+            channels += [((first, bottom), (first, core[1])), ((top, last), (core[0], last)), ((first, last),) * 2]
+        return next(filter(None, (self._channel_ends(region, channel, breaks) for channel in channels)), [])
 
     def _channel(self, region: Region) -> tuple[Span, Span] | None:
         """The longest gutter that runs only part of the way: its rows, and those of them with print on both sides."""
@@ -74,10 +90,10 @@ class Cutter:
         ends = []
         upper, lower = region.top, region.bottom
         if top > region.top:
-            ends.append(self._parting(region, breaks, (top, core_top), top))
+            ends.append(self._parting(region, breaks, top, core_top, 1))
             upper = ends[-1][1]
         if bottom < region.bottom:
-            ends.append(self._parting(region, breaks, (core_bottom, bottom), bottom))
+            ends.append(self._parting(region, breaks, bottom, core_bottom, -1))
             lower = ends[-1][0]
         band = self.profiles.trim(region._replace(top=upper, bottom=lower)) if upper < lower else None
         gutters, has_cells = self.gutters.find(band) if band else ([], False)
@@ -91,15 +107,19 @@ class Cutter:
         sides = ((max(gap[0] - reach, region.left), gap[0]), (gap[1], min(gap[1] + reach, region.right)))
         return any((self.profiles.rows(region._replace(left=a, right=b)) > 0).mean() > 0.45 for a, b in sides)
 
-    def _parting(self, region: Region, breaks: list[Span], rows: Span, end: int) -> Span:
-        """The widest blank run that meets `rows`; with none, the row with the least ink just inside `end`."""
-        slack = self.unit / 2
-        if near := [gap for gap in breaks if gap[0] <= rows[1] + slack and gap[1] >= rows[0] - slack]:
-            return max(near, key=lambda gap: gap[1] - gap[0])
-        reach = round(2 * self.unit)
-        inward = range(end, end + reach) if end == rows[0] else range(end, end - reach, -1)
+    def _parting(self, region: Region, breaks: list[Span], end: int, core: int, inward: int) -> Span:
+        """The widest blank run between a channel's end and its core; with none, the row with least ink at the end.
+
+        Failing a run there, one a line further in will do: a channel may reach into a space in the line beyond it.
+        """
+        line, slack = round(_LINE * self.unit), self.unit / 2
+        for reach in (core, core + inward * line):
+            low, high = sorted((end, reach))
+            if near := [gap for gap in breaks if gap[0] <= high + slack and gap[1] >= low - slack]:
+                return max(near, key=lambda gap: gap[1] - gap[0])
         ink = self.profiles.rows(region)
-        row = min((y for y in inward if region.top < y < region.bottom), key=lambda y: ink[y - region.top], default=end)
+        rows = [y for y in range(end, end + inward * line, inward) if region.top < y < region.bottom]
+        row = min(rows, key=lambda y: ink[y - region.top], default=end)
         return row, row
 
     def _paragraph_breaks(self, region: Region, breaks: list[Span]) -> list[Span]:
@@ -129,8 +149,16 @@ class Cutter:
     def _is_within_heading(self, gap: int, above: Region, below: Region) -> bool:
         """Whether a gap is the leading between two lines of large print."""
         low, high = sorted(band.bottom - band.top for band in (above, below))
-        is_large_print = self.has_text and low > 2.2 * self.unit and high < TALLEST_LINE * self.unit
+        is_large_print = self.has_text and low > _LINE * self.unit and high < TALLEST_LINE * self.unit
         return is_large_print and high < 1.4 * low and gap < 0.6 * low
+
+
+def _breaks_around(rows: list[int], breaks: list[Span]) -> list[Span]:
+    """For each row the blank run that holds it, or else the runs just above and below."""
+    found = set()
+    for row in rows:
+        found |= set([gap for gap in breaks if gap[0] <= row][-1:] + [gap for gap in breaks if gap[1] > row][:1])
+    return sorted(found)
 
 
 def _since(blocked: NDArray[np.bool_], counted: NDArray[np.bool_]) -> NDArray[np.int32]:

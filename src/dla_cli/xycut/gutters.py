@@ -11,6 +11,7 @@ from dla_cli.xycut.tree import Profiles, Region, Span, cut_at, gaps
 # Lengths are in text heights.
 NARROWEST_GUTTER = 1.0
 TALLEST_LINE = 7.0
+_LARGE_LETTER = 1.6
 _WIDEST_SPACE = 3.0
 _RIVER = 11.0  # spaces between words do not line up to a white area larger than this
 _BULLET_COLUMN = 4.0
@@ -24,6 +25,8 @@ class Gutters:
     def __init__(self, profiles: Profiles, marks: Marks, looseness: float, min_gap: float | None) -> None:
         self.profiles, self.unit, self.has_text = profiles, marks.text_height, marks.has_text
         self.looseness, self.min_gap = looseness, min_gap
+        is_large = (marks.letters[:, 3] - marks.letters[:, 1] > _LARGE_LETTER * self.unit) & marks.has_text
+        self.large_letters = marks.letters[is_large]
         sides = marks.rules[:, 2:] - marks.rules[:, :2]
         self.uprights, self.crossbars = marks.rules[sides[:, 1] > sides[:, 0]], marks.rules[sides[:, 1] <= sides[:, 0]]
 
@@ -35,17 +38,45 @@ class Gutters:
         if not blanks:
             return [], False
         strips = cut_at(region, "columns", blanks).parts
-        cells = self._cell_gaps(strips) | {
+        cells = self._cell_gaps(strips)
+        cells |= {
             index
             for index, pair in enumerate(pairwise(strips))
             if all(strip.right - strip.left < _TEXT_COLUMN * self.unit for strip in pair)
-            and self.rules_across(region, blanks[index])
+            and (len(cells) > 1 or self._rules_across(region, blanks[index]))
         }
         kept = cells | self._hanging_gaps(strips)
         return [gap for index, gap in enumerate(blanks) if index not in kept], bool(cells)
 
-    def rules_across(self, region: Region, gap: Span) -> list[int]:
-        """The rows at which a rule inside the region crosses a gap."""
+    def crossings(self, region: Region, gap: Span) -> list[int]:
+        """The rows to cut first: where a rule or a heading crosses a gutter, or one side ends above the other."""
+        sides = [self.profiles.rows(side).nonzero()[0] for side in cut_at(region, "columns", [gap]).parts]
+        end = min(int(rows[-1]) for rows in sides) + 1
+        if end < max(rows[0] for rows in sides):
+            return [region.top + end]
+        return self._rules_across(region, gap) + self._headings_across(region, gap)
+
+    def _headings_across(self, region: Region, gap: Span) -> list[int]:
+        """The rows at which a gap is no more than a space between large letters."""
+        letters = self.large_letters
+        letters = letters[(letters[:, 1] >= region.top) & (letters[:, 3] <= region.bottom)]
+        reach = TALLEST_LINE * self.unit
+        before = letters[(letters[:, 2] <= gap[0]) & (letters[:, 2] > gap[0] - reach)][:, None]
+        after = letters[(letters[:, 0] >= gap[1]) & (letters[:, 0] < gap[1] + reach)][None]
+        tops, bottoms = np.maximum(before[..., 1], after[..., 1]), np.minimum(before[..., 3], after[..., 3])
+        is_space = after[..., 0] - before[..., 2] < 0.9 * (bottoms - tops)
+        return list(((tops + bottoms) // 2)[is_space].tolist())
+
+    def ruled_rows(self, region: Region) -> Span | None:
+        """The rows of the longest upright rule that has part of the region on each side."""
+        left, top, right, bottom = self.uprights.T
+        top, bottom = np.maximum(top, region.top), np.minimum(bottom, region.bottom)
+        lengths = (bottom - top) * ((left > region.left) & (right < region.right))
+        if lengths.max(initial=0) < TALLEST_LINE * self.unit:
+            return None
+        return int(top[lengths.argmax()]), int(bottom[lengths.argmax()])
+
+    def _rules_across(self, region: Region, gap: Span) -> list[int]:
         left, top, right, bottom = self.crossbars.T
         crosses = (left < gap[0]) & (right > gap[1]) & (top > region.top) & (bottom < region.bottom)
         return list(((top + bottom) // 2)[crosses].tolist())
@@ -62,7 +93,7 @@ class Gutters:
         return float(unit * max(by_chance, NARROWEST_GUTTER))
 
     def _is_wide(self, region: Region, gap: Span, least: float) -> bool:
-        """A few words beyond the end of the other lines are judged by their own height, not the region's."""
+        """A few words past the end of the other lines are judged by their own height, not the region's."""
         width = gap[1] - gap[0]
         return width >= least and all(
             side.right - side.left > _TEXT_COLUMN * self.unit or width >= self._least_width(side)

@@ -1,16 +1,17 @@
 """Sorting the connected marks of a straight page: print and figures stay; specks, rules and borders go."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from dla_cli.geometry import Floats
+from dla_cli.xycut.components import Components, Ints
 from dla_cli.xycut.ink import Mask
 
-Ints = NDArray[np.int32]
-
 # Lengths are in text heights.
+_DOT = 0.12
 _SPECK = 0.4
 _LARGE = 6
 _RULE_WIDTH = 0.6
@@ -29,55 +30,52 @@ class Marks:
     text_height: float
     has_text: bool
     letters: Ints
-    specks: Ints
+    dots: Ints
     rules: Ints
 
 
-def sort_marks(ink: Mask) -> Marks:
-    """Clean a mask in place."""
-    _, labels, found, _ = cv2.connectedComponentsWithStatsWithAlgorithm(ink, 8, cv2.CV_32S, cv2.CCL_SPAGHETTI)
-    stats = np.asarray(found[1:], np.int32)
-    measured = _text_height(stats, max(ink.shape))
+def sort_marks(ink: Mask, is_at_edge: Callable[[Floats], bool]) -> Marks:
+    """Clean a mask in place. `is_at_edge` says whether any of its points `[n, 2]` is at the image's edge."""
+    marks = Components(ink)
+    measured = _text_height(marks, max(ink.shape))
     text_height = measured or max(ink.shape) / _LINES_ON_A_PAGE
-    boxes = np.column_stack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
-    longest = stats[:, 2:4].max(axis=1)
+    longest, heights = marks.sides.max(axis=1), marks.sides[:, 1]
     specks = longest < _SPECK * text_height
-    _erase(ink, np.asarray(labels, np.int32), specks)
-    rules, figures = [], []
-    for index in np.flatnonzero(longest > _LARGE * text_height):
-        left, top, right, bottom = boxes[index]
-        window = np.s_[top:bottom, left:right]
-        shape = (labels[window] == index + 1).view(np.uint8)
+    unwanted = specks.copy()
+    rules, figures = [np.empty((0, 4), np.int32)], []
+    for index in np.flatnonzero(longest > _LARGE * text_height).tolist():
+        shape, corner = marks.shape(index), marks.boxes[index, :2]
         if _is_line_of_print(shape, text_height):
             continue
-        filled = _filled(shape)
-        if _is_border(shape, filled, boxes[index], ink.shape) or _is_ruling(filled, text_height):
-            ink[window] &= ~shape
-            rules.append(_straight_lines(shape, text_height) + np.array([left, top, left, top], np.int32))
+        # With its holes filled, a framed figure or a ruled table is one piece.
+        outlines = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        filled = np.asarray(cv2.drawContours(shape.copy(), outlines, -1, (1,), cv2.FILLED), np.uint8)
+        is_border = _is_sliver(filled, ink) and is_at_edge(outlines[0].reshape(-1, 2) + corner)
+        if is_border or _is_frame(shape, filled, ink) or _is_ruling(filled, text_height):
+            unwanted[index] = True
+            rules.append(_straight_lines(shape, text_height) + np.tile(corner, 2))
         else:
-            figures.append((window, filled))
-    for window, filled in figures:
-        ink[window] |= filled
-    letters = (stats[:, 3] > 0.7 * text_height) & (stats[:, 3] < _LARGE * text_height)
-    all_rules = np.concatenate([np.empty((0, 4), np.int32), *rules])
-    return Marks(ink, text_height, measured is not None, boxes[letters], boxes[specks], all_rules)
+            figures.append((marks.boxes[index], filled))
+    marks.erase(ink, unwanted)
+    for (left, top, right, bottom), filled in figures:
+        ink[top:bottom, left:right] |= filled
+    letters = marks.boxes[(heights > 0.7 * text_height) & (heights < _LARGE * text_height) & ~unwanted]
+    dots = marks.boxes[specks & (marks.sides.min(axis=1) > _DOT * text_height)]
+    return Marks(ink, text_height, measured is not None, letters, dots, np.concatenate(rules))
 
 
-def _text_height(stats: Ints, long_side: int) -> float | None:
-    """The median height of the marks that may be letters or words, weighted so that specks count for little."""
-    widths, heights, areas = stats[:, 2], stats[:, 3], stats[:, 4]
-    solid = areas > 0.9 * widths * heights
-    letters = (heights >= 3) & (areas >= 6) & (heights <= np.where(solid, long_side / 40, long_side / 4))
+def _text_height(marks: Components, long_side: int) -> float | None:
+    """The middling height of the marks that may be letters or words, weighted so that specks count for little."""
+    widths, heights = marks.sides.T
+    solid = marks.areas > 0.9 * widths * heights
+    letters = (heights >= 3) & (marks.areas >= 6) & (heights <= np.where(solid, long_side / 40, long_side / 4))
     if letters.sum() < _LEAST_LETTERS and not (letters & ~solid & (widths < 2 * heights)).any():
         return None
     heights = np.sort(heights[letters])
     weight = np.cumsum(np.minimum(heights, max(long_side / 100, np.median(heights))))
-    return float(heights[np.searchsorted(weight, weight[-1] / 2)])
-
-
-def _erase(ink: Mask, labels: Ints, unwanted: NDArray[np.bool_]) -> None:
-    spots = np.flatnonzero(ink.view(np.bool_))
-    ink.flat[spots[unwanted[labels.ravel()[spots] - 1]]] = 0
+    # A median would jump between the letters with ascenders and those without.
+    first, last = np.searchsorted(weight, weight[-1] * np.array([0.25, 0.65]))
+    return float(heights[first : last + 1].mean())
 
 
 def _is_line_of_print(shape: Mask, text_height: float) -> bool:
@@ -86,22 +84,14 @@ def _is_line_of_print(shape: Mask, text_height: float) -> bool:
     return bool(height < 3 * text_height and (shape.sum(axis=0) > _RULE_WIDTH * text_height).sum() > 0.1 * width)
 
 
-def _filled(shape: Mask) -> Mask:
-    """With its holes filled, so that a framed figure or a ruled table is one piece."""
-    outlines = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return np.asarray(cv2.drawContours(shape.copy(), outlines, -1, (1,), cv2.FILLED), np.uint8)
+def _is_frame(shape: Mask, filled: Mask, page: Mask) -> bool:
+    """A line round much of the page."""
+    return cv2.countNonZero(filled) > 0.4 * page.size and cv2.countNonZero(shape) < 0.15 * shape.size
 
 
-def _is_border(shape: Mask, filled: Mask, box: Ints, page: tuple[int, ...]) -> bool:
-    """A frame round much of the page, or a sliver along one of its edges."""
-    height, width = page
-    ink = cv2.countNonZero(shape)
-    if cv2.countNonZero(filled) > 0.4 * height * width and ink < 0.15 * shape.size:
-        return True
-    reach = 0.02 * max(page)
-    at_side, at_end = min(box[0], width - box[2]) < reach, min(box[1], height - box[3]) < reach
-    thin = cv2.countNonZero(filled) < 0.5 * reach * max(shape.shape)
-    return bool(thin and (at_side or at_end))
+def _is_sliver(filled: Mask, page: Mask) -> bool:
+    """Thin on the page's scale, or straggling."""
+    return cv2.countNonZero(filled) < max(0.012 * max(page.shape) * max(filled.shape), 0.2 * filled.size)
 
 
 def _is_ruling(filled: Mask, text_height: float) -> bool:

@@ -18,7 +18,8 @@ from dla_cli.xycut.tree import CLASSIC_MIN_GAP, Node, Profiles, Region, classic_
 
 _LONG_SIDE = 2400  # larger scans are reduced by a whole factor,
 _LEAST_TEXT_HEIGHT = 7  # unless that leaves their letters fewer pixels than this
-_EDGE = 0.01  # of the long side
+_LETTERS_OF_PRINT = 20
+_EDGE = 0.015  # of the long side
 
 # In text heights.
 _DOT_REACH = 0.5
@@ -58,8 +59,7 @@ def segment(grey: Pixels, min_gap: float | None = None) -> Layout:
     layout = Layout(tree, back * factor, skew)
 
     def keep(region: Region) -> Region | None:
-        corners, margin = layout.corners(region), _EDGE * max(grey.shape)
-        at_edge = bool((corners < margin).any() or (corners > np.array(grey.shape[::-1]) - margin).any())
+        at_edge = _is_at_edge(layout.corners(region), grey)
         unwanted = _is_dirt(region, marks) or (at_edge and _is_clutter(region, marks, profiles))
         return None if unwanted else _with_dots(region, marks)
 
@@ -74,7 +74,13 @@ def _prepare(grey: Pixels, factor: int) -> tuple[Marks, Floats, float]:
     ink = find_ink(grey)
     skew = measure_skew(ink)
     straight, back = straighten(ink, skew)
-    return sort_marks(straight), back, skew
+    marks = sort_marks(straight, lambda points: _is_at_edge(points @ back[:, :2].T + back[:, 2], grey))
+    return marks, back, skew
+
+
+def _is_at_edge(points: Floats, image: Pixels) -> bool:
+    margin = _EDGE * max(image.shape)
+    return bool((points < margin).any() or (points > np.array(image.shape[::-1]) - margin).any())
 
 
 def _tidy(node: Node, keep: Callable[[Region], Region | None]) -> Node | None:
@@ -90,9 +96,9 @@ def _tidy(node: Node, keep: Callable[[Region], Region | None]) -> Node | None:
 
 
 def _is_dirt(region: Region, marks: Marks) -> bool:
-    """Lower than any letter, or a scratch: thin and much taller than one."""
+    """Lower than any letter, or a scratch: thinner than any, or thin and much taller."""
     width, height = np.subtract(region[2:4], region[:2]) / marks.text_height
-    return bool(height < _LEAST_BLOCK or (width < _LEAST_BLOCK and height > 2.5))
+    return bool(height < _LEAST_BLOCK or width < 0.22 or (width < _LEAST_BLOCK and height > 2.5))
 
 
 def _is_clutter(region: Region, marks: Marks, profiles: Profiles) -> bool:
@@ -103,12 +109,13 @@ def _is_clutter(region: Region, marks: Marks, profiles: Profiles) -> bool:
         return False
     letters = marks.letters
     held = letters[((letters[:, :2] >= region[:2]) & (letters[:, 2:] <= region[2:4])).all(axis=1)]
-    return bool(len(held) < 2 or (held[:, 2:] - held[:, :2]).prod(axis=1).sum() < 0.12 * width * height)
+    is_sparse = (held[:, 2:] - held[:, :2]).prod(axis=1).sum() < 0.15 * width * height
+    return bool(is_sparse and (len(held) < _LETTERS_OF_PRINT or not is_broad))
 
 
 def _with_dots(region: Region, marks: Marks) -> Region:
     """Full stops and accents were taken for specks; those beside a block are given back to it."""
-    box, reach, specks = np.array(region[:4]), _DOT_REACH * marks.text_height, marks.specks
-    near = specks[((specks[:, :2] < box[2:] + reach) & (specks[:, 2:] > box[:2] - reach)).all(axis=1)]
+    box, reach, dots = np.array(region[:4]), _DOT_REACH * marks.text_height, marks.dots
+    near = dots[((dots[:, :2] < box[2:] + reach) & (dots[:, 2:] > box[:2] - reach)).all(axis=1)]
     boxes = np.vstack([near, box])
     return Region(*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist())

@@ -10,7 +10,7 @@ from dla_cli.xycut.ink import Mask
 
 MAX_SKEW = 20  # degrees
 _LEAST_SKEW = 0.15
-_LEAST_GAIN = 1.05
+_LEAST_GAIN = 1.03
 _POINTS = 4000
 _STRIPS = 4  # each is judged alone, or lining up the baselines of two columns would pass for skew
 
@@ -39,7 +39,8 @@ def measure_skew(mask: Mask) -> float:
     rough = max(sorted(range(-MAX_SKEW, MAX_SKEW + 1), key=abs), key=lambda angle: sharpness(angle, 3 * unit))
     nearby = sorted((rough + step / 10 for step in range(-8, 9)), key=abs)
     best = max(nearby, key=lambda angle: sharpness(angle, unit))
-    worthwhile = abs(best) >= _LEAST_SKEW and sharpness(best, unit) > _LEAST_GAIN * sharpness(0, unit)
+    gain = _LEAST_GAIN + 100 / len(ys)  # a few strokes line up at some angle by chance
+    worthwhile = abs(best) >= _LEAST_SKEW and sharpness(best, unit) > gain * sharpness(0, unit)
     return best if worthwhile else 0.0
 
 
