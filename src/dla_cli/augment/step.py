@@ -3,12 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from dla_cli.augment.backgrounds import Background, find_backgrounds, hash_backgrounds, reduce_backgrounds
@@ -20,7 +18,7 @@ from dla_cli.augment.settings import DEFAULT_SIZE, MAX_PAGES, MAX_SIZE, MIN_SIZE
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.images import encode, read_image
 from dla_cli.page import HELD_OUT, Page
-from dla_cli.parallel import cores, parallel_map
+from dla_cli.parallel import cores, one_opencv_thread, parallel_map
 from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Dataset, DatasetDraft, Recipe, Selection, Workspace, already_built, command_line
@@ -143,21 +141,10 @@ def _tasks(workspace: Workspace, pages: Sequence[Page], count: int, seed: int, j
         first += share
 
 
-@contextmanager
-def _one_opencv_thread() -> Iterator[None]:
-    """Pages are what runs in parallel: OpenCV's own threads would only compete, and overrun `--jobs`."""
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(before)
-
-
 def _run(plan: _Plan, task: _Task) -> list[tuple[Page, Counter[str]]]:
     """Write a task's images. Each page's `image` is the bare file name."""
     made = []
-    with _one_opencv_thread():
+    with one_opencv_thread():
         original = Original(task.page, read_image(task.image))
         for number in task.copies:
             index = task.first + number
@@ -182,7 +169,7 @@ def _write(
     shown = set(np.linspace(0, count - 1, SHEET_PAGES).round().tolist())
     rejected: Counter[str] = Counter()
     samples = []
-    with _one_opencv_thread():
+    with one_opencv_thread():
         results = parallel_map(partial(_run, plan), tasks, jobs, threads=count < _WORTH_PROCESSES)
         made = (copy for result in results for copy in result)
         for index, (page, rejections) in enumerate(reporter.track(made, "Augmenting", count)):

@@ -79,7 +79,7 @@ def command(
             made = {"name": result.name, "new": result.is_new, "split": split, "pages": part.pages, "blocks": blocks}
             show_json(made | record.summary | {"sheet": sheet})
             return
-        source = f"{record.summary['sources']} of {next(iter(record.recipe.inputs))}"
+        source = f"{record.summary['sources']} pages of {next(iter(record.recipe.inputs))}"
         state = "Made" if result.is_new else "Already made"
         show(f"{state} {result.name}: {part.pages} {split} pages with {blocks} blocks, from {source}.")
         causes = [f"{n} {CAUSES[cause][0]}" for cause, n in record.summary["rejected"].items() if n]
