@@ -83,11 +83,14 @@ def suppress(detections: Tensor, self_nesting: Tensor) -> Tensor:
     return torch.cat([merged, (score * kept)[:, None], label[:, None]], dim=1)
 
 
-def distinct(detections: Tensor, self_nesting: Tensor) -> Tensor:
-    """The survivors of `suppress`, best first. Candidates go through it in rounds, so a page may have any number."""
+def distinct(detections: Tensor, self_nesting: Tensor, limit: int | None = None) -> Tensor:
+    """The survivors of `suppress`, best first. Candidates go through it in rounds, so a page may have any number.
+
+    A trace needs a fixed number of rounds: with `limit`, there are enough for that many of the best candidates.
+    """
     ranked = level(detections[detections[:, SCORE].argsort(descending=True, stable=True)])
     kept = ranked[:0]
-    for part in ranked.split(_AT_ONCE):
-        kept = suppress(torch.cat([kept, part]), self_nesting)
+    for start in range(0, limit or len(ranked), _AT_ONCE):
+        kept = suppress(torch.cat([kept, ranked[start : start + _AT_ONCE]]), self_nesting)
         kept = kept[kept[:, SCORE] > 0]
     return kept
