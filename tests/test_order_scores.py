@@ -32,7 +32,7 @@ def test_the_true_order_is_exact_with_boxes_that_are_a_little_off(count):
     assert score(truth(count), blocks) == EXACT
 
 
-def test_one_swap_worked_by_hand():
+def test_one_swap_gives_the_values_of_the_definitions():
     scores = score(truth(6), [row(index) for index in (0, 1, 2, 3, 5, 4)])
     bleu = (1 * 3 / 5 * 2 / 4 * 1 / 3) ** 0.25
     expected = {"order_edit": 2 / 6, "order_tau": 13 / 15, "order_ard": 2 / 6, "order_bleu": bleu, "order_matched": 1}

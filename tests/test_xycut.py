@@ -307,3 +307,10 @@ def test_a_page_number_left_of_the_text_and_below_it_comes_last():
     paragraph(page, "P0", 120, 60, 535, 8)
     page.insert_text((50, 800), "24", fontsize=10)
     assert [top > 1600 for _, top, _, _ in boxes(pixels_of(document))] == [False, True]
+
+
+def test_light_print_on_a_band_at_the_edge_is_found():
+    document = paper()
+    document[0].draw_rect((0, 0, 595, 40), color=None, fill=(0.1, 0.1, 0.4))
+    document[0].insert_text((60, 26), "A running head in white", color=(1, 1, 1), fontsize=14)
+    assert_same(boxes(pixels_of(document))[:1], [(125, 33, 430, 60)], 0.6)

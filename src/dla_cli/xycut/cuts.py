@@ -164,4 +164,5 @@ def _breaks_around(rows: list[int], breaks: list[Span]) -> list[Span]:
 def _since(blocked: NDArray[np.bool_], counted: NDArray[np.bool_]) -> NDArray[np.int32]:
     """Down each column, the counted cells since the last blocked one."""
     total = counted.cumsum(axis=0, dtype=np.int32)
-    return total - np.maximum.accumulate(total * blocked, axis=0)
+    total -= np.maximum.accumulate(total * blocked, axis=0)
+    return total

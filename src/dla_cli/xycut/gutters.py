@@ -107,16 +107,19 @@ class Gutters:
         return bool(beside[within].clip(min=0).sum() > 0.6 * (region.bottom - region.top))
 
     def _hanging_gaps(self, strips: list[Region]) -> set[int]:
-        """The gaps that tie a strip of bullets or numbers to the nearer of its neighbours."""
+        """The gaps that tie bullets or numbers to the nearer of their neighbours, and a chart's bars to each other."""
         if self.min_gap is not None:
             return set()
         widths = [after.left - before.right for before, after in pairwise(strips)]
+        is_thin = [strip.right - strip.left < _BULLET_COLUMN * self.unit for strip in strips]
         nearest = (
             min((gap for gap in (index, index - 1) if 0 <= gap < len(widths)), key=widths.__getitem__)
-            for index, strip in enumerate(strips)
-            if strip.right - strip.left < _BULLET_COLUMN * self.unit
+            for index, thin in enumerate(is_thin)
+            if thin
         )
-        return {gap for gap in nearest if widths[gap] < _WIDEST_SPACE * self.unit}
+        bars = (gap for gap in range(len(widths)) if is_thin[gap] and is_thin[gap + 1])
+        space = _WIDEST_SPACE * self.unit
+        return {gap for gap in nearest if widths[gap] < space} | {gap for gap in bars if widths[gap] < 2 * space}
 
     def _cell_gaps(self, strips: list[Region]) -> set[int]:
         """The gaps that tie a narrow column to a neighbour whose lines it shares, as in a table or list of contents."""
@@ -142,4 +145,4 @@ def _bands(profile: NDArray[np.int32]) -> NDArray[np.intp]:
     """The runs of ink in a profile, `[n, 2]` starts and ends."""
     inked = np.zeros(len(profile) + 2, np.bool_)
     inked[1:-1] = profile
-    return (inked[1:] != inked[:-1]).nonzero()[0].reshape(-1, 2)
+    return np.flatnonzero(inked[1:] != inked[:-1]).reshape(-1, 2)

@@ -29,7 +29,10 @@ def find_ink(grey: Pixels) -> Mask:
     # Otsu's threshold alone breaks thin strokes and loses grey figures beside black print.
     share = min(parting + 0.35 * (1 - parting) if parting else 1, _PALEST_INK)
     limit = np.minimum(paper * share, paper.astype(np.float32) - _LEAST_CONTRAST).clip(min=0).astype(np.uint8)
-    return np.less(grey, cv2.resize(limit, grey.shape[::-1], interpolation=cv2.INTER_LINEAR)).view(np.uint8)
+    ink: Mask = np.less(grey, cv2.resize(limit, grey.shape[::-1], interpolation=cv2.INTER_LINEAR)).view(np.uint8)
+    if (banner := _banner_limit(sample)) is not None:
+        ink |= grey > cv2.resize(banner, grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return ink
 
 
 def _is_light_on_dark(sample: Pixels) -> bool:
@@ -41,11 +44,26 @@ def _is_light_on_dark(sample: Pixels) -> bool:
     return bool((detail > _LEAST_CONTRAST).sum() > (detail < -_LEAST_CONTRAST).sum())
 
 
+def _banner_limit(sample: Pixels) -> Pixels | None:
+    """The level above which a pixel is light print on a dark band at the page's edge; None if there is no such band."""
+    ground = sample.copy()
+    ground[1:-1, 1:-1] = cv2.medianBlur(sample, 9)[1:-1, 1:-1]
+    ground = np.asarray(cv2.dilate(_enclosing(ground), np.ones((5, 5), np.uint8)), np.uint8)
+    white = int(ground.max())
+    is_dark = ground < 0.6 * white
+    return np.where(is_dark, ground // 3 + 2 * white // 3, 255).astype(np.uint8) if is_dark.any() else None
+
+
 def _paper(sample: Pixels) -> Pixels:
-    """The paper's brightness. Print and figures have paper on all four sides; shadows and borders reach an edge."""
+    """The paper's brightness."""
     square = np.ones((3, 3), np.uint8)
-    smooth = cv2.medianBlur(cv2.morphologyEx(sample, cv2.MORPH_CLOSE, square), 3)
+    smooth = np.asarray(cv2.medianBlur(cv2.morphologyEx(sample, cv2.MORPH_CLOSE, square), 3), np.uint8)
+    return np.asarray(cv2.erode(_enclosing(smooth), square), np.uint8)
+
+
+def _enclosing(sample: Pixels) -> Pixels:
+    """The brightness that a pixel has on all four sides. Print and figures vanish; shadows and borders stay."""
     brightest = np.maximum.accumulate
-    across = np.minimum(brightest(smooth, axis=1), brightest(smooth[:, ::-1], axis=1)[:, ::-1])
-    down = np.minimum(brightest(smooth, axis=0), brightest(smooth[::-1], axis=0)[::-1])
-    return np.asarray(cv2.erode(np.minimum(across, down), square), np.uint8)
+    across = np.minimum(brightest(sample, axis=1), brightest(sample[:, ::-1], axis=1)[:, ::-1])
+    down = np.minimum(brightest(sample, axis=0), brightest(sample[::-1], axis=0)[::-1])
+    return np.asarray(np.minimum(across, down), np.uint8)

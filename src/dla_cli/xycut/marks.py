@@ -50,7 +50,7 @@ def sort_marks(ink: Mask, is_at_edge: Callable[[Floats], bool]) -> Marks:
         # With its holes filled, a framed figure or a ruled table is one piece.
         outlines = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         filled = np.asarray(cv2.drawContours(shape.copy(), outlines, -1, (1,), cv2.FILLED), np.uint8)
-        is_border = _is_sliver(filled, ink) and is_at_edge(outlines[0].reshape(-1, 2) + corner)
+        is_border = _is_sliver(filled, ink) and is_at_edge(np.asarray(outlines[0][:, 0] + corner, np.float64))
         if is_border or _is_frame(shape, filled, ink) or _is_ruling(filled, text_height):
             unwanted[index] = True
             rules.append(_straight_lines(shape, text_height) + np.tile(corner, 2))

@@ -52,6 +52,8 @@ def cut_page(page: Page, pixels: Pixels, settings: Settings = DEFAULTS) -> Page:
     ids = {region: f"b{place}" for place, region in enumerate(regions)}
     blocks = [Block(id=ids[r], order=place, **_place(layout, r, page.size)) for place, r in enumerate(regions)]
     page = page.but(blocks=blocks)
+    if page.model_extra:
+        page.model_extra.pop("tree", None)  # an earlier run's, whose blocks are gone
     if settings.tree:
         page = page.but(tree=layout.tree and _describe(layout.tree, layout, ids, page.size))
     return with_text(page)
