@@ -1,5 +1,6 @@
 """`dla order`."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -51,6 +52,7 @@ def command(
         raise UsageError("both a file and --on were given", "Give one of them.")
     if file is None and on is None and sys.stdin.isatty():
         raise UsageError("there is nothing to order", "Give a file of pages, pipe pages in, or use --on DATASET.")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on matrices this small, more threads only spin
     from dla_cli.order.step import Options, order_source
     from dla_cli.order.text import as_markdown, as_text
 

@@ -98,7 +98,8 @@ def _walk(waits: Array, preference: Array) -> Array:
 
 def _articles_whole(rank: Array, layout: Layout, is_headline: Array, is_break: Array, rivers: Rivers) -> Array:
     """Finish the columns under a headline before an article that is set into them: the L shape."""
-    starts = (is_headline | is_break) & (rank <= own(rank))
+    closes_columns = is_break & (total(rivers.last) > 1)
+    starts = (is_headline | closes_columns) & (rank <= own(rank))
     current = most(starts, rank)
     owner = most(starts & rivers.under.T, rank)
     is_covered = some((rank == own(owner)) & is_headline & (layout.shared_x > 0.5 * own(layout.width)))
