@@ -11,6 +11,7 @@ Mask = Pixels
 _CELLS = 200  # along the long side, in the estimate of the paper's brightness
 _LEAST_CONTRAST = 24  # grey levels; anything fainter is noise
 _PALEST_INK = 0.84  # as a share of the paper's brightness
+_DARK_BAND = 0.6  # likewise
 
 
 def plain_ink(grey: Pixels) -> Mask:
@@ -24,14 +25,18 @@ def find_ink(grey: Pixels) -> Mask:
     sample = np.ascontiguousarray(grey[::step, ::step])
     if _is_light_on_dark(sample):
         grey, sample = ~grey, ~sample
-    paper = _paper(sample)
+    paper, ground = _paper(sample), _ground(sample)
+    white = int(ground.max())
+    is_band = ground < _DARK_BAND * white
+    paper = np.where(is_band, np.minimum(paper, ground), paper)  # light print there would pass for paper
     parting = cv2.threshold(cv2.divide(sample, paper, scale=255), 0, 1, cv2.THRESH_OTSU)[0] / 255
     # Otsu's threshold alone breaks thin strokes and loses grey figures beside black print.
     share = min(parting + 0.35 * (1 - parting) if parting else 1, _PALEST_INK)
     limit = np.minimum(paper * share, paper.astype(np.float32) - _LEAST_CONTRAST).clip(min=0).astype(np.uint8)
     ink: Mask = np.less(grey, cv2.resize(limit, grey.shape[::-1], interpolation=cv2.INTER_LINEAR)).view(np.uint8)
-    if (banner := _banner_limit(sample)) is not None:
-        ink |= grey > cv2.resize(banner, grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    if is_band.any():
+        light = np.where(is_band, ground // 3 + 2 * white // 3, 255).astype(np.uint8)
+        ink |= grey > cv2.resize(light, grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
     return ink
 
 
@@ -44,14 +49,11 @@ def _is_light_on_dark(sample: Pixels) -> bool:
     return bool((detail > _LEAST_CONTRAST).sum() > (detail < -_LEAST_CONTRAST).sum())
 
 
-def _banner_limit(sample: Pixels) -> Pixels | None:
-    """The level above which a pixel is light print on a dark band at the page's edge; None if there is no such band."""
+def _ground(sample: Pixels) -> Pixels:
+    """The brightness behind print of either shade. It is low only well inside a dark band at the page's edge."""
     ground = sample.copy()
     ground[1:-1, 1:-1] = cv2.medianBlur(sample, 9)[1:-1, 1:-1]
-    ground = np.asarray(cv2.dilate(_enclosing(ground), np.ones((5, 5), np.uint8)), np.uint8)
-    white = int(ground.max())
-    is_dark = ground < 0.6 * white
-    return np.where(is_dark, ground // 3 + 2 * white // 3, 255).astype(np.uint8) if is_dark.any() else None
+    return np.asarray(cv2.dilate(_enclosing(ground), np.ones((5, 5), np.uint8)), np.uint8)
 
 
 def _paper(sample: Pixels) -> Pixels:

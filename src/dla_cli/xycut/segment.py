@@ -104,13 +104,13 @@ def _is_dirt(region: Region, marks: Marks) -> bool:
 def _is_clutter(region: Region, marks: Marks, profiles: Profiles) -> bool:
     """Neither print nor a picture. At the image's edge, that is the desk or the edges of other leaves."""
     width, height = region.right - region.left, region.bottom - region.top
-    is_broad = min(width, height) > 0.1 * min(marks.mask.shape)
-    if not marks.has_text or (is_broad and profiles.rows(region).sum() > 0.4 * width * height):
+    is_broad = min(width, height) > 0.06 * min(marks.mask.shape)
+    if not marks.has_text or (is_broad and profiles.rows(region).sum() > 0.25 * width * height):
         return False
     letters = marks.letters
     held = letters[((letters[:, :2] >= region[:2]) & (letters[:, 2:] <= region[2:4])).all(axis=1)]
     is_sparse = (held[:, 2:] - held[:, :2]).prod(axis=1).sum() < 0.15 * width * height
-    return bool(is_sparse and (len(held) < _LETTERS_OF_PRINT or not is_broad))
+    return bool(is_sparse and len(held) < _LETTERS_OF_PRINT)
 
 
 def _with_dots(region: Region, marks: Marks) -> Region:
