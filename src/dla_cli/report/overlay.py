@@ -30,7 +30,7 @@ def overlay(page: Page, pixels: Pixels, long_side: int = 1200, classes: Sequence
     text_size = max(0.33, long_side / 2600)
     for block in page.blocks:
         colour = colour_of(block.label or "", classes)
-        points = np.rint(np.array(block.outline) * scale).astype(np.int32)
+        points = np.rint(np.array(block.outline) * scale).clip(-1e6, 1e6).astype(np.int32)
         cv2.polylines(picture, [points], True, colour, 1 + long_side // 1000, cv2.LINE_AA)
         tag = " ".join(filter(None, [block.label, None if block.score is None else f"{block.score:.2f}"]))
         x, y = (int(value) for value in points[points.sum(axis=1).argmin()])
