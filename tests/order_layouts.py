@@ -70,7 +70,8 @@ PLAIN = {
         *column(50, 330, 590, 1300), *column(360, 640, 590, 1300),
     ],
     "spread": [
-        ("page-header", 100, 50, 500, 70), *column(100, 900, 120, 600, 640, 1200), ("page-footer", 100, 1260, 140, 1280),
+        ("page-header", 100, 50, 500, 70), *column(100, 900, 120, 600, 640, 1200),
+        ("page-footer", 100, 1260, 140, 1280),
         ("page-header", 1500, 50, 1900, 70), *column(1100, 1900, 120, 600, 640, 1200),
         ("page-footer", 1860, 1260, 1900, 1280),
     ],
@@ -125,6 +126,10 @@ LABELLED = {
         block for y in (50, 700) for x in (50, 520)
         for block in (("picture", x, y, x + 430, y + 540), ("caption", x, y + 550, x + 430, y + 600))
     ],
+    "pictures with text beside each": [
+        block for y in (50, 470, 890)
+        for block in (("picture", 50, y, 400, y + 380), *column(430, 950, y, y + 100, y + 110, y + 300))
+    ],
     "caption at the side": [
         ("picture", 50, 50, 650, 600), ("caption", 680, 500, 950, 600), *column(50, 480, 640, 1300),
         *column(520, 950, 640, 1300),
@@ -145,7 +150,19 @@ LABELLED = {
 
 LAYOUTS = PLAIN | LABELLED
 
-_LABELS = [None, "text", "title", "picture", "table", "caption", "footnote", "page-header", "page-footer", "abandon", "other"]  # fmt: skip
+_LABELS = [
+    None,
+    "text",
+    "title",
+    "picture",
+    "table",
+    "caption",
+    "footnote",
+    "page-header",
+    "page-footer",
+    "abandon",
+    "other",
+]
 
 
 @st.composite

@@ -112,6 +112,11 @@ def test_keeps_what_only_looks_like_a_header():
     assert kept(one_page_each) == {("head", "first", "body", "number")}
 
 
+def test_keeps_the_numbers_of_a_table_that_runs_over_pages():
+    cells = [Block(id=y, bbox=(50, y, 150, y + 20), text=str(y)) for y in range(50, 1350, 24)]
+    assert kept([Page(width=1000, height=1400, blocks=cells)] * 5) == {tuple(cell.id for cell in cells)}
+
+
 def test_labelled_headers_are_kept_unless_asked(dla):
     assert len(parsed(dla("order", stdin=LESSON))[0]["blocks"]) == 9
     blocks = parsed(dla("order", "--headers", "drop", stdin=LESSON))[0]["blocks"]

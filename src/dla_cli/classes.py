@@ -1,6 +1,7 @@
 """The known class schemes, and mapping between classes by name."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from enum import StrEnum
 from fnmatch import fnmatchcase
@@ -129,7 +130,7 @@ _EXCEPTIONS = {
 
 def normal(name: str) -> str:
     """The spelling in which class names are compared: `Section_Header` is `section-header`."""
-    return re.sub(r"[\s_-]+", "-", name.strip()).casefold()
+    return re.sub(r"[\s_-]+", "-", unicodedata.normalize("NFKC", name).strip()).casefold()
 
 
 @lru_cache(maxsize=1024)

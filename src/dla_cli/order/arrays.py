@@ -54,7 +54,8 @@ def chain(first: Array, second: Array) -> Array:
 
 def indices(like: Array) -> Array:
     """0 to n - 1."""
-    return np.cumsum(like == like) - 1
+    index: Array = np.cumsum(like == like) - 1
+    return index
 
 
 def places(*keys: Array) -> Array:

@@ -55,8 +55,8 @@ def _cleared(own: list[_Mark], page: Page, window: list[list[_Mark]]) -> Page:
     }
     for mark in own:
         count = sum(any(map(mark.repeats, marks)) for marks in window)
-        # Left and right pages differ, and chapters start bare, so a third of the pages is enough.
-        if count >= max(3 if mark.words is None else 2, len(window) / 3):
+        # Left and right pages differ, and chapters start bare, so a part of the pages is enough.
+        if count >= (max(3, len(window) / 3) if mark.words is None else max(2, len(window) / 5)):
             dropped.add(mark.index)
     return page.but(blocks=[block for index, block in enumerate(page.blocks) if index not in dropped])
 
@@ -69,7 +69,7 @@ def _kinds(page: Page) -> list[int]:
 
 
 def _marks(page: Page) -> list[_Mark]:
-    """The plain, low blocks near the top or bottom. With no text to compare, they must stand off from the body."""
+    """The plain, low blocks near the top or bottom. With no words to compare, they must stand off from the body."""
     if not page.blocks:
         return []
     boxes = level_boxes(page.blocks)
@@ -85,8 +85,7 @@ def _marks(page: Page) -> list[_Mark]:
         text = page.blocks[index].text
         gap = start[start >= end[index] - _SHIFT / 4].min(initial=np.inf) - end[index]
         stands_off = end.min() > start[index] and gap > 0.5 * (end[index] - start[index])
-        if text or stands_off:
-            marks.append(
-                _Mark(index, tuple(boxes[index].tolist()), _NUMBERS.sub("", text.casefold()) if text else None)
-            )
+        words = _NUMBERS.sub("", text.casefold()) if text else None
+        if words or stands_off:
+            marks.append(_Mark(index, tuple(boxes[index].tolist()), words))
     return marks

@@ -64,6 +64,9 @@ def starts_section(layout: Layout, kind: Array, around: Neighbours, rivers: Rive
     parts_page = _changes_grid(layout, around, rivers) | is_wide | _hides_rule(layout, around, rivers, settings)
     is_gallery = is_float(kind) & ~some(rivers.banks & ~is_picture)
     is_in_rows = (is_gallery | _is_among_options(layout, kind, around, rivers)) & (rivers.columns >= 2)
+    # Pictures with no text in their column each head the text that starts beside them.
+    has_text = some(around.peers & layout.stacked & ~is_picture & (layout.width < 1.5 * own(layout.width)))
+    parts_page = parts_page | (is_float(kind) & ~has_text & some(rivers.banks & around.left & ~is_picture))
     result: Array = (rivers.is_whole & parts_page) | is_in_rows
     return result
 

@@ -36,7 +36,9 @@ class Tape:
     def record(self, operator: str, inputs: list["Traced"], dtype: Any, ndim: int, **attributes: Any) -> "Traced":
         """Add a node with one output."""
         output = self.new(dtype, ndim)
-        self.nodes.append(helper.make_node(operator, [value.name for value in inputs], [output.name], **attributes))
+        names = [value.name for value in inputs]
+        # Some versions of ONNX Runtime refuse a model in which they fused nodes that have no name.
+        self.nodes.append(helper.make_node(operator, names, [output.name], output.name, **attributes))
         return output
 
     def lift(self, value: Any, dtype: Any) -> "Traced":
