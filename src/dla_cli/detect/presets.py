@@ -52,20 +52,14 @@ class Preset:
     augmented_share: float = 0.4
 
 
+_PRETRAIN = Stage("muon", 0.003, 0.0015, 4, Variation(0.0, 0.5, 0.2, 0.03, 0.2), momentum=0.9, weight_decay=0.05)
+_MAIN = replace(_PRETRAIN, final_lr=0.00003, variation=Variation(0.6, 0.5, 0.3, 0.1, 0.2), calm=0.1)
 _STOCK = Variation(mosaic=1.0, flip=0.5, scale=0.5, shift=0.1, tone=0.4)
 _SYNTHESIS_PAPER = Stage("sgd", 0.002, 0.0001, 16, _STOCK, update_pages=64, warmup=0.15, calm=0.5)
 _KHMER_PAPER = Stage("sgd", 0.01, 0.0001, 8, _STOCK, update_pages=64, warmup=0.03, calm=0.1)
 
 PRESETS: dict[PresetName, Preset] = {
-    "default": Preset(
-        "yolo11n",
-        512,
-        pretrain=Stage(
-            "adamw", 0.002, 0.001, 8, Variation(flip=0.5, scale=0.2, shift=0.03, tone=0.2), weight_decay=0.05
-        ),
-        main=Stage("adamw", 0.002, 0.00002, 8, Variation(0.6, 0.5, 0.3, 0.1, 0.2), weight_decay=0.05, calm=0.1),
-        pretrain_share=0.4,
-    ),
+    "default": Preset("yolo11n", 512, _PRETRAIN, _MAIN, pretrain_share=0.4),
     "paper": Preset("yolo11m", 640, _SYNTHESIS_PAPER, _SYNTHESIS_PAPER, epochs=20),
     "paper-finetune": Preset("yolo11m", 640, _SYNTHESIS_PAPER, replace(_SYNTHESIS_PAPER, lr=0.05, batch=1), epochs=20),
     "khmer": Preset("yolo12n", 640, _KHMER_PAPER, _KHMER_PAPER, task="obb", epochs=100),

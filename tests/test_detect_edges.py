@@ -1,0 +1,100 @@
+"""Edge refinement: fitted to some pages, tried on others."""
+
+import math
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from builders import drawn_page
+
+from dla_cli.detect.boxes import corners, turned
+from dla_cli.detect.edge_fitting import fit_edges
+from dla_cli.detect.edges import REACH, moved, page_ink, profiles, summed, upright
+from dla_cli.detect.samples import Sample, SmallPages
+from dla_cli.images import encode
+
+CLASSES = ["text", "title"]
+PADDING = {"text": 0, "title": 5}  # how these labels sit round the ink
+SIZE = (480, 640)
+
+
+def padded_page(index):
+    page, pixels = drawn_page(index, size=SIZE)
+    grow = np.array([-1, -1, 1, 1])
+    blocks = [b.model_copy(update={"bbox": (b.bbox + grow * PADDING[b.label]).tolist()}) for b in page.blocks]
+    return page.but(blocks=blocks), pixels
+
+
+@pytest.fixture(scope="module")
+def finder(tmp_path_factory):
+    folder, samples = tmp_path_factory.mktemp("edges"), []
+    for index in range(24):
+        page, pixels = padded_page(index)
+        (folder / f"{index}.png").write_bytes(encode(pixels, ".png"))
+        samples.append(Sample.of(page, folder / f"{index}.png"))
+    torch.manual_seed(0)
+    return fit_edges(samples, CLASSES, "aabb", SmallPages(256), seconds=math.inf, seed=0, jobs=1)
+
+
+def tinted(pixels):
+    shade = np.linspace(0.55, 1, pixels.shape[1])[None, :, None] * (0.7, 0.85, 0.95)
+    return (pixels[..., None] * shade + np.random.default_rng(0).normal(0, 2, (*pixels.shape, 1))).astype(np.uint8)
+
+
+def specked(pixels):
+    return np.where(np.random.default_rng(0).random(pixels.shape) < 3e-4, 0, pixels).astype(np.uint8)
+
+
+def truth_and_guess(index):
+    page, pixels = padded_page(index)
+    truth = Sample.of(page, Path()).truth(CLASSES, "aabb")
+    return (
+        pixels,
+        truth,
+        moved(truth, torch.from_numpy(np.random.default_rng(index).uniform(-3, 3, (len(truth), 4))).float()),
+    )
+
+
+@pytest.mark.parametrize("wear", [np.asarray, tinted, specked, np.invert])
+def test_edges_go_where_each_class_is_labelled(finder, wear):
+    errors = {0: [], 1: []}
+    for index in range(100, 106):
+        pixels, truth, guess = truth_and_guess(index)
+        refined = finder.refine(page_ink(wear(pixels), finder.side), guess)
+        for label, error in zip(truth[:, 6].tolist(), (upright(refined) - upright(truth)).abs(), strict=True):
+            errors[label] += error.tolist()
+    assert all(np.mean(found) < 0.6 for found in errors.values())  # the guesses are 1.5 px off
+
+
+def test_a_tilted_box_is_refined_in_its_own_frame(finder):
+    pixels, truth, guess = truth_and_guess(100)
+    centre, angle = torch.tensor(SIZE) / 2, torch.tensor(math.radians(9))
+    matrix = cv2.getRotationMatrix2D((SIZE[0] / 2 - 0.5, SIZE[1] / 2 - 0.5), -9, 1)
+    pixels = cv2.warpAffine(pixels, matrix, SIZE, borderValue=250)
+    for boxes in (truth, guess):
+        boxes[:, :2], boxes[:, 4] = centre + turned(boxes[:, :2] - centre, angle), angle
+    on_page = ((corners(truth) > 0) & (corners(truth) < torch.tensor(SIZE))).flatten(1).all(dim=1)
+    truth, guess = truth[on_page], guess[on_page]
+    before, after = (
+        (corners(b) - corners(truth)).abs().mean() for b in (guess, finder.refine(page_ink(pixels, 640), guess))
+    )
+    assert after < 0.6 * before
+
+
+def test_a_class_that_is_switched_off_stays(finder, monkeypatch):
+    monkeypatch.setattr(finder, "used", torch.tensor([True, False]))
+    pixels, _, guess = truth_and_guess(100)
+    unmoved = (finder.refine(page_ink(pixels, finder.side), guess) == guess).all(dim=1)
+    assert unmoved.tolist() == (guess[:, 6] == 1).tolist()
+
+
+def test_profiles_count_the_ink_in_each_strip():
+    ink = torch.from_numpy(np.random.default_rng(0).random((150, 200)) < 0.3)
+    box = torch.tensor([[20.0, 60, 170, 120]])
+    left, top, right, bottom = profiles(summed(ink), box, box)[0]
+    columns = torch.nn.functional.pad(ink[60:120].sum(dim=0), (REACH, REACH)).float()
+    rows = torch.nn.functional.pad(ink[:, 20:170].sum(dim=1), (REACH, REACH)).float()
+    assert torch.equal(left.flip(0), columns[20:][: 2 * REACH]) and torch.equal(right, columns[170:][: 2 * REACH])
+    assert torch.equal(top.flip(0), rows[60:][: 2 * REACH]) and torch.equal(bottom, rows[120:][: 2 * REACH])
