@@ -7,7 +7,7 @@ from dla_cli.workspace import Evaluation, Workspace, command_line
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
-    """Datasets, models with their scores, unfinished runs and the next command. `stale` is a reason, or None."""
+    """Datasets, scored models, exports, unfinished runs and the next command. `stale` is a reason, or None."""
     manifest = workspace.manifest
     datasets = [
         {
@@ -32,7 +32,9 @@ def status(workspace: Workspace) -> dict[str, Any]:
         for name, model in manifest.models.items()
     ]
     runs = workspace.unfinished_runs()
-    return {"datasets": datasets, "models": models, "unfinished_runs": runs, "next": _next(workspace, models, runs)}
+    exports = [one.model_dump(include={"model", "mineru_version", "folder", "installed"}) for one in manifest.exports]
+    state = {"datasets": datasets, "models": models, "exports": exports, "unfinished_runs": runs}
+    return state | {"next": _next(workspace, models, runs)}
 
 
 def _scores(workspace: Workspace, evaluation: Evaluation) -> dict[str, Any]:

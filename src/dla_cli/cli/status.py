@@ -26,6 +26,9 @@ def command(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: Json = Fals
     for entry in (*state["datasets"], *state["models"]):
         if entry["stale"]:
             show(f"{entry['name']} is stale: {entry['stale']}.")
+    for export in state["exports"]:
+        how = "installed in" if export["installed"] else "exported to"
+        show(f"{export['model']} was {how} {export['folder']} for MinerU {export['mineru_version']}.")
     for name in state["unfinished_runs"]:
         show(f"Training of {name} is running, or was interrupted.")
     show(f"Next: {state['next']}")

@@ -120,13 +120,26 @@ class Evaluation(_Record):
     scores: dict[str, float]
 
 
+class Export(_Record):
+    """A model inside MinerU. `classes` maps its classes to MinerU's; `check` is what the export's own check found."""
+
+    recipe: Recipe
+    model: str
+    mineru_version: int
+    folder: str
+    installed: bool
+    classes: dict[str, str | None]
+    check: dict[str, int | float]
+
+
 class Manifest(_Record):
-    """Models and evaluations are in the order in which they were made."""
+    """Models, evaluations and exports are in the order in which they were made."""
 
     format: int = FORMAT
     datasets: dict[str, Dataset] = {}
     models: dict[str, Model] = {}
     evaluations: list[Evaluation] = []
+    exports: list[Export] = []
 
     @classmethod
     def read(cls, path: Path) -> "Manifest":

@@ -1,0 +1,1 @@
+"""A trained detector as MinerU's layout model. `step.export_mineru` is the entry point."""

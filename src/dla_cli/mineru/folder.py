@@ -1,0 +1,100 @@
+"""The export's own folder: the layout files, and links to the rest of the user's models."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from dla_cli.errors import DlaError
+from dla_cli.files import write_atomically
+from dla_cli.mineru.installation import CONFIG_NAMES
+from dla_cli.mineru.swapping import BACKUP, CARD
+from dla_cli.mineru.versions import GENERATIONS, Generation
+
+MODELS = "models"
+README = "README.md"
+SUMMARY = "dla-export.json"
+"""Also the mark of a folder that an export may write to again."""
+
+_LAYOUT_FILES = [f"{MODELS}/{each.folder}/{name}" for each in GENERATIONS.values() for name in each.files]
+_NOT_LINKED = (BACKUP, CARD, f".{BACKUP}", ".locks", ".cache", "._____temp")
+
+
+def require_free(folder: Path, their_models: Path | None) -> None:
+    """Refuse a folder that is neither new, empty nor an earlier export, or that lies among the user's models."""
+    if (folder / SUMMARY).is_file():
+        return
+    remedy = "Name a new or empty folder with -o."
+    if their_models is not None and folder.resolve().is_relative_to(their_models.resolve()):
+        raise DlaError("it lies in MinerU's own model folder", f"{remedy} To change that one, use --install.", folder)
+    if folder.is_dir() and any(folder.iterdir()):
+        raise DlaError("it holds other files, and is not an earlier export", remedy, folder)
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise DlaError("it is a file, not a folder", remedy, folder)
+
+
+def links_to(models: Path, generation: Generation) -> dict[str, Path]:
+    """A link for each file of a model folder but the layout model's, by its path in the export.
+
+    Folders are not linked whole: whatever MinerU downloads later would then be written into the user's.
+    """
+    layout = {f"{generation.folder}/{name}" for name in generation.files}
+    names = (path.relative_to(models).as_posix() for path in _files_under(models, frozenset()))
+    return {f"{MODELS}/{name}": (models / name).resolve() for name in names if name not in layout}
+
+
+def _files_under(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    above |= {folder.resolve()}
+    for path in sorted(folder.iterdir()):
+        if path.name in _NOT_LINKED:
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.resolve() not in above:
+            yield from _files_under(path, above)
+
+
+def write_folder(folder: Path, files: dict[str, bytes], links: dict[str, Path]) -> None:
+    """Write files and links, by relative path. Over an earlier export, files that others put there stay."""
+    if (folder / SUMMARY).is_file():
+        _fill(folder, files, links)
+        return
+    folder = folder.resolve()
+    draft = folder.with_name(f".{folder.name}.{os.getpid()}")
+    draft.mkdir(parents=True)
+    try:
+        _fill(draft, files, links)
+        if folder.is_dir():  # empty, and perhaps a shell's working folder, so it stays
+            for entry in sorted(draft.iterdir(), key=lambda path: path.name != SUMMARY):
+                shutil.move(entry, folder)
+        else:
+            draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _fill(folder: Path, files: dict[str, bytes], links: dict[str, Path]) -> None:
+    for name, content in files.items():
+        path = _place(folder, name)
+        write_atomically(path, content)
+    for name in {*_LAYOUT_FILES, *CONFIG_NAMES.values()} - files.keys():
+        if not _leads_out(folder, name):
+            (folder / name).unlink(missing_ok=True)
+    for name, target in links.items():
+        if not _leads_out(folder, name):
+            path = _place(folder, name)
+            if path.is_symlink():
+                path.unlink()
+            if not path.exists():
+                path.symlink_to(target)
+
+
+def _leads_out(folder: Path, name: str) -> bool:
+    return not (folder / name).parent.resolve().is_relative_to(folder.resolve())
+
+
+def _place(folder: Path, name: str) -> Path:
+    if _leads_out(folder, name):
+        raise DlaError("a link on this path leads out of the export", "Remove the link.", folder / name)
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    return folder / name
