@@ -58,9 +58,7 @@ class Detector:
             raise DlaError("the model was made by a newer dla", "Upgrade dla.", path)
         detector.self_nesting = own["self_nesting"]
         detector.trained_on, detector.validated_on = frozenset(own["trained_on"]), frozenset(own["validated_on"])
-        if own["edges"] is not None:
-            detector.edges = EdgeFinder(len(network.names), own["edges"]["side"], detector.imgsz).requires_grad_(False)
-            detector.edges.load_state_dict(own["edges"]["weights"])
+        detector.edges = EdgeFinder.from_plain(own["edges"], detector.imgsz)
         return detector
 
     def to_bytes(self) -> bytes:
@@ -68,7 +66,7 @@ class Detector:
         own: dict[str, Any] = {
             "format": _FORMAT,
             "self_nesting": self.self_nesting,
-            "edges": None if self.edges is None else {"side": self.edges.side, "weights": self.edges.state_dict()},
+            "edges": self.edges and self.edges.to_plain(),
             "trained_on": sorted(self.trained_on),
             "validated_on": sorted(self.validated_on),
         }

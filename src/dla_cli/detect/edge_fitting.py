@@ -10,6 +10,7 @@ from torch import Tensor
 
 from dla_cli.detect.boxes import ANGLE, LABEL, scaled
 from dla_cli.detect.edges import MAX_SIDE, OUTWARD, REACH, EdgeFinder, frames, page_ink, profiles
+from dla_cli.detect.machine import one_thread_each
 from dla_cli.detect.presets import Task
 from dla_cli.detect.samples import Sample, SmallPages
 from dla_cli.images import Pixels, read_image
@@ -58,10 +59,11 @@ def fit_edges(
 
     found: list[Examples] = []
     chosen = np.random.default_rng(seed).permutation(len(labelled))[:MAX_PAGES].tolist()
-    for examples in parallel_map(examples_on, chosen, jobs, threads=True):
-        found += examples
-        if time.monotonic() - started > 0.6 * seconds:
-            break
+    with one_thread_each():
+        for examples in parallel_map(examples_on, chosen, jobs, threads=True):
+            found += examples
+            if time.monotonic() - started > 0.6 * seconds:
+                break
     _fit(finder, Examples(*map(torch.cat, zip(*found, strict=True))), max(0.4 * seconds, 1e-3))
     return finder.requires_grad_(False)
 

@@ -6,6 +6,7 @@ ONNX; an oriented box is first cut out and turned upright, and then takes the sa
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
@@ -58,8 +59,8 @@ def profiles(table: Tensor, boxes: Tensor, spans: Tensor) -> Tensor:
     cuts = boxes.round().long()[:, :, None] + OUTWARD.long()[:, None] * torch.arange(-REACH, REACH + 1)
     xs, ys = cuts[:, 0::2].clamp(0, stride - 1), cuts[:, 1::2].clamp(0, height) * stride
     ends = spans.round().long()[:, :, None]
-    left, right = ends[:, 0::2].clamp(0, stride - 1).split(1, dim=1)
-    top, bottom = (ends[:, 1::2].clamp(0, height) * stride).split(1, dim=1)
+    left, right = ends[:, 0::2].clamp(0, stride - 1).chunk(2, dim=1)
+    top, bottom = (ends[:, 1::2].clamp(0, height) * stride).chunk(2, dim=1)
     flat = table.reshape(-1)
     totals = torch.stack([flat[bottom + xs] - flat[top + xs], flat[ys + right] - flat[ys + left]], dim=2).flatten(1, 2)
     return (totals[..., 1:] - totals[..., :-1]).abs().float()
@@ -70,7 +71,7 @@ def frames(ink: Tensor, detections: Tensor) -> Iterator[tuple[slice, Tensor, Ten
     if not detections[:, ANGLE].any():
         yield slice(None), summed(ink), upright(detections)
         return
-    for index, detection in enumerate(detections.split(1)):
+    for index, detection in enumerate(detections[:, None]):
         margin, (width, height) = 2 * REACH, detection[0, 2:4].tolist()
         angle = detection[0, ANGLE]
         # From the crop to the page; OpenCV counts from the first pixel's centre.
@@ -109,6 +110,19 @@ class EdgeFinder(nn.Module):
         self.layers = nn.ModuleList(nn.Conv1d(_WIDTH, _WIDTH, 5, padding=2 * gap, dilation=gap) for gap in (1, 3, 9))
         self.last = nn.Conv1d(_WIDTH, 1, 1)
         nn.init.normal_(self.kinds.weight, std=0.1)
+
+    def to_plain(self) -> dict[str, Any]:
+        """As tensors and numbers, which load without running code."""
+        return {"side": self.side, "weights": self.state_dict()}
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any] | None, imgsz: int) -> "EdgeFinder | None":
+        """The reverse of `to_plain`; None stays None."""
+        if plain is None:
+            return None
+        finder = cls(len(plain["weights"]["used"]), plain["side"], imgsz).requires_grad_(False)
+        finder.load_state_dict(plain["weights"])
+        return finder
 
     def expected_error(self, boxes: Tensor) -> Tensor:
         """`[n, 4]`: how far the detector usually misses each side. Large boxes come from its coarse levels."""

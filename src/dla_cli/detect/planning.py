@@ -4,17 +4,19 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from dla_cli.classes import normal
 from dla_cli.detect import sources, yolo
 from dla_cli.detect.detector import Detector
 from dla_cli.detect.machine import Machine
 from dla_cli.detect.options import TrainOptions
-from dla_cli.detect.predict import model_file
+from dla_cli.detect.predict import model_file, names_a_file
 from dla_cli.detect.presets import PRESETS, Stage
 from dla_cli.detect.published import published_weights
 from dla_cli.detect.sources import TrainingSet
 from dla_cli.detect.training import Course, Plan
-from dla_cli.errors import UsageError
+from dla_cli.errors import DlaError, UsageError
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Recipe, Selection, Workspace, command_line
 from dla_cli.workspace.lineage import held_out, refuse_held_out
@@ -49,6 +51,8 @@ def plan_job(workspace: Workspace, options: TrainOptions, machine: Machine, repo
     courses = _courses(options, first, main)
     for line in _describe(options, machine, courses, len(validation)):
         reporter.note(line)
+    if wide := _too_wide(main, layout, options.imgsz):
+        reporter.note(f"{wide} blocks are longer than this model can span at this size: lower --imgsz, or use yolo26.")
     if options.init == "published":
         start = Detector.load(published_weights(options.model, options.task, reporter))
     plan = Plan(
@@ -73,6 +77,9 @@ def _selections(texts: list[str] | None, split: Any) -> list[Selection]:
 
 
 def _warm_start(workspace: Workspace, model: str) -> Detector:
+    if model not in workspace.manifest.models and not names_a_file(model):
+        starts = ", ".join(["published", "random", *workspace.manifest.models])
+        raise DlaError(f"there is no model {model!r} to start from", f"Give --init a `.pt` file or one of: {starts}.")
     start = Detector.load(model_file(model, workspace.root)[1])
     remedy = "Start from `--init published` or `--init random`."
     refuse_held_out(held_out(workspace), start.trained_on, f"model {model!r}", remedy)
@@ -133,6 +140,14 @@ def _courses(options: TrainOptions, first: TrainingSet | None, main: TrainingSet
         first = replace(first, augmented=main.augmented)  # tilt and shadows take the whole run to learn
     pools = first.pools(augmented_share)
     return [Course("pre-training", tuned(preset.pretrain), pools, first.classes, pages, until=share), last]
+
+
+def _too_wide(main: TrainingSet, layout: dict[str, Any], imgsz: int) -> int:
+    """Heads that give a distance as one of 16 bins reach 15 strides each way."""
+    span = 2 * 15 * _STRIDE
+    if imgsz <= span or layout.get("reg_max") == 1:
+        return 0
+    return sum(np.ptp(hull, axis=0).max() * imgsz > span * max(one.size) for one in main.plain for hull in one.hulls)
 
 
 def _describe(options: TrainOptions, machine: Machine, courses: list[Course], validation_pages: int) -> list[str]:

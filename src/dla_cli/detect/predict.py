@@ -12,12 +12,17 @@ from dla_cli.reporter import Reporter
 from dla_cli.workspace import Workspace
 from dla_cli.workspace.streams import Source, map_sources
 
-__all__ = ["SCORING_FLOOR", "model_file", "open_detector", "predict_pages"]
+__all__ = ["SCORING_FLOOR", "model_file", "names_a_file", "open_detector", "predict_pages"]
+
+
+def names_a_file(model: str) -> bool:
+    """Whether it is a path, and not the name of a model in the workspace."""
+    return model.lower().endswith(".pt") or Path(model).name != model
 
 
 def model_file(model: str | None, workspace: Path) -> tuple[str, Path]:
     """The name and file of a model: one of the workspace's, a `.pt` file, or by default the newest."""
-    if model is not None and (model.lower().endswith(".pt") or Path(model).name != model):
+    if model is not None and names_a_file(model):
         if not Path(model).is_file():
             raise DlaError("there is no such model file", "Check the path, or name a model from `dla status`.", model)
         return model, Path(model)

@@ -1,6 +1,6 @@
 """Labelled pages as training reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,3 +75,7 @@ class SmallPages:
                 self._kept[image] = small
                 self._bytes += small.nbytes
         return small
+
+    def forget(self, images: Iterable[Path]) -> None:
+        """Make room for other pages."""
+        self._bytes -= sum(self._kept.pop(image).nbytes for image in images if image in self._kept)

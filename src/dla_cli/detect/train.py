@@ -6,6 +6,7 @@ import time
 from dla_cli.detect.machine import Machine
 from dla_cli.detect.options import TrainOptions
 from dla_cli.detect.planning import Job, plan_job
+from dla_cli.detect.predict import names_a_file
 from dla_cli.detect.runs import Run
 from dla_cli.detect.training import Training
 from dla_cli.errors import DlaError, UsageError
@@ -89,6 +90,8 @@ def _check_free(workspace: Workspace, name: str) -> None:
     if name in workspace.unfinished_runs():
         remedy = f"Run `{_resume_command(workspace, name)}`, or choose another --name."
         raise DlaError(f"run {name!r} is unfinished", remedy, workspace.root)
+    if names_a_file(name):
+        raise UsageError(f"the name {name!r} would be taken for a file's", "Leave out the `.pt`.")
     if name.casefold() in _taken(workspace) | {"published", "random", "starter"}:
         raise DlaError(f"the name {name!r} is taken, and models are never overwritten", "Choose another --name.")
 

@@ -31,7 +31,7 @@ from dla_cli.reporter import Reporter
 
 SAVE_SECONDS = 30.0
 _VALIDATE_AT = (0.6, 0.8, 0.9)  # shares of the last stage, and then its end
-_EDGES_SHARE = 0.08  # of the time, at most
+_EDGES_SHARE, _VALIDATION_SHARE = 0.08, 0.03  # of the time: at most for fitting edges, and for each early validation
 _EXIT_SECONDS = 2.5  # to write the model and leave Python
 
 
@@ -45,6 +45,11 @@ class Course:
     classes: Sequence[str]
     pages: int | None
     until: float
+
+    @property
+    def images(self) -> set[Path]:
+        """The files of its pages."""
+        return {sample.image for pool in self.pools for sample in pool.samples}
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,8 @@ class Training:
         self._validation = Validation(plan.validation, self._small, machine.threads)
         self._at = Position()
         self._best_found: list[Tensor] | None = None
-        self._closing_seconds = _EXIT_SECONDS + 0.15 * len(plan.validation)  # until a validation has been timed
+        self._edges: EdgeFinder | None = None
+        self._validation_seconds = 0.07 * len(plan.validation)  # a guess, until one has been timed
         last = plan.courses[-1]
         self._labelled = [sample for pool in last.pools for sample in pool.samples]
         self._self_nesting = _self_nesting(self._labelled, last.classes, plan.task)
@@ -98,10 +104,13 @@ class Training:
         if state is not None:
             self._at = Position(**state["position"])
             self._started -= self._at.seconds
-        edges = self._fit_edges()
+        self._edges = self._fit_edges() if state is None else EdgeFinder.from_plain(state["edges"], plan.imgsz)
         network = plan.start
-        for course in plan.courses[self._at.course :]:
-            learner = Learner(yolo.build_network(plan.layout, course.classes, network), course.stage, self.machine)
+        for index, course in enumerate(plan.courses):
+            network = yolo.build_network(plan.layout, course.classes, network)  # a head's width follows the last one's
+            if index < self._at.course:
+                continue
+            learner = Learner(network, course.stage, self.machine)
             if state is not None:
                 learner.restore(state["learner"])
                 state = None
@@ -111,7 +120,8 @@ class Training:
                 self._keep(learner)
                 raise
             network = learner.average
-        return self._finish(network, edges)
+            self._small.forget(course.images - plan.courses[-1].images)
+        return self._finish(network)
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._started
@@ -139,7 +149,7 @@ class Training:
                 update(at.progress)
                 if at.progress >= 1:
                     break
-                if is_last and len(at.scores) < sum(at.progress >= share for share in _VALIDATE_AT):
+                if is_last and self._validation_is_due():
                     self._validate(learner)
                 if self._elapsed() - saved > SAVE_SECONDS:
                     self._keep(learner)
@@ -155,7 +165,8 @@ class Training:
         """The progress after a step. By time it spreads what is left of the schedule over what is left of the time."""
         progress = self._at.progress
         if self.plan.seconds is not None:
-            left = (self.plan.seconds - self._closing_seconds) * course.until - self._elapsed()
+            closing = _EXIT_SECONDS + 2.2 * self._validation_seconds  # one more, and then the gating of refinement
+            left = (self.plan.seconds - closing) * course.until - self._elapsed()
             progress += (1 - progress) * step_seconds / (step_seconds + left) if left > step_seconds else 1
         return min(1.0, max(progress, self._at.pages / course.pages if course.pages else 0))
 
@@ -176,6 +187,10 @@ class Training:
     def _detector(self, network: yolo.Network) -> Detector:
         return Detector(network, self.plan.imgsz, self._self_nesting)
 
+    def _validation_is_due(self) -> bool:
+        affordable = self._validation_seconds < _VALIDATION_SHARE * (self.plan.seconds or math.inf)
+        return affordable and len(self._at.scores) < sum(self._at.progress >= share for share in _VALIDATE_AT)
+
     def _validate(self, learner: Learner) -> None:
         if not self.plan.validation:
             return
@@ -184,25 +199,28 @@ class Training:
         score = self._validation.score(detector, found).map50_95
         if all(score >= earlier for _, earlier in at.scores):
             at.best, self._best_found = copy.deepcopy(learner.average.state_dict()), found
-        if self._closing_seconds and not at.scores:  # the first one decodes the pages, as gating will again
-            self._closing_seconds = _EXIT_SECONDS + 2.2 * (time.monotonic() - started)
+        if not at.scores:  # the first one decodes the pages, as gating will again
+            self._validation_seconds = time.monotonic() - started
         at.scores.append((at.pages, round(score, 4)))
         self.reporter.note(f"  {at.progress:4.0%}  validation mAP50-95 {score:.3f} before refinement")
 
     def _keep(self, learner: Learner) -> None:
         self._at.seconds = self._elapsed()
-        self._save({"position": vars(self._at), "learner": learner.state()})
+        edges = self._edges and self._edges.to_plain()
+        self._save({"position": vars(self._at), "learner": learner.state(), "edges": edges})
 
-    def _finish(self, network: yolo.Network, edges: EdgeFinder | None) -> tuple[Detector, dict[str, Any]]:
+    def _finish(self, network: yolo.Network) -> tuple[Detector, dict[str, Any]]:
         at, detector = self._at, self._detector(network)
         summary: dict[str, Any] = {"machine": str(self.machine), "stages": at.reports}
         if at.best is not None:
             network.load_state_dict(at.best)
             summary["validation"] = {"pages": len(self.plan.validation), "map50_95_by_pages_seen": at.scores}
-        if edges is not None:
-            detector.edges = edges
+        if self._edges is not None:
+            detector.edges = self._edges
             gains = self._validation.gate_refinement(detector, self._best_found or self._validation.find(detector))
             summary["refinement"] = {name: {"gain": round(gain, 4), "used": gain > 0} for name, gain in gains.items()}
+        if self._elapsed() > (self.plan.seconds or math.inf):
+            self.reporter.note("The budget was too short to load the pages, take a step a stage and validate.")
         return detector, summary | {"seconds": round(self._elapsed(), 1)}
 
 

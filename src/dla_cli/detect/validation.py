@@ -8,6 +8,7 @@ from torch import Tensor
 from dla_cli.classes import normal
 from dla_cli.detect.detector import SCORING_FLOOR, Detector
 from dla_cli.detect.edges import page_ink
+from dla_cli.detect.machine import one_thread_each
 from dla_cli.detect.samples import SmallPages
 from dla_cli.images import read_image
 from dla_cli.metrics.detection import DetectionScores, score_detections
@@ -46,9 +47,9 @@ class Validation:
 
         edges.used[:] = True
         before = _by_class(self.score(detector, found))
-        after = _by_class(
-            self.score(detector, list(parallel_map(refined, range(len(found)), self._jobs, threads=True)))
-        )
+        with one_thread_each():
+            sharpened = list(parallel_map(refined, range(len(found)), self._jobs, threads=True))
+        after = _by_class(self.score(detector, sharpened))
         gains = {
             name: after[normal(name)] - before[normal(name)] for name in detector.classes if normal(name) in before
         }
