@@ -1,14 +1,17 @@
 """Pixels: decoding as a viewer shows them, resizing without aliasing, encoding."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -25,6 +28,7 @@ JPEG_QUALITY = 90
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "JPEG2000", "GIF")
 _COPIED = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "TIFF": ".tif", "WEBP": ".webp"}
 _ORIENTATION = 0x0112
+_PNG_UP_FILTER = 2
 
 
 def check_size(width: float, height: float, file: Path) -> None:
@@ -79,6 +83,8 @@ def read_image(path: Path, frame: int = 0, content: bytes | None = None) -> Pixe
 def _upright(image: Image.Image, frame: int, path: Path) -> tuple[Pixels, int]:
     image.seek(frame)
     check_size(*image.size, path)
+    if image.format == "JPEG" and image.mode in ("L", "RGB") and (pixels := _whole_jpeg(image)) is not None:
+        return pixels, 1
     # Pillow turns a TIFF, and forgets its tag, as it loads; a PNG's tag may follow its pixels.
     turn = orientation(image) if image.format == "TIFF" else 1
     image.load()
@@ -86,6 +92,16 @@ def _upright(image: Image.Image, frame: int, path: Path) -> tuple[Pixels, int]:
         turn = orientation(image)
         ImageOps.exif_transpose(image, in_place=True)
     return _to_pixels(image), turn
+
+
+def _whole_jpeg(image: Any) -> Pixels | None:
+    """OpenCV gives the same pixels as Pillow in half the time, but would fill a truncated file with grey."""
+    image.fp.seek(0)
+    content = image.fp.read()
+    if orientation(image) != 1 or not content.endswith(b"\xff\xd9"):
+        return None
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    return None if pixels is None else np.asarray(pixels, dtype=np.uint8)
 
 
 @dataclass(frozen=True)
@@ -152,14 +168,33 @@ def fit(pixels: Pixels, long_side: int) -> Pixels:
 
 def encode(pixels: Pixels, suffix: str = ".jpg") -> bytes:
     """The bytes of a `.jpg` or `.png` file."""
-    options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if suffix == ".jpg" else []
-    return cv2.imencode(suffix, pixels, options)[1].tobytes()
+    if suffix == ".png":
+        return _png(pixels)
+    return cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+
+
+def _png(pixels: Pixels) -> bytes:
+    """Written here to deflate with ISA-L: with zlib, storing a PDF's page takes longer than rendering it."""
+    height, width = pixels.shape[:2]
+    rows = (pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)).reshape(height, -1)
+    lines = np.empty((height, 1 + rows.shape[1]), np.uint8)
+    lines[:, 0], lines[0, 1:] = _PNG_UP_FILTER, rows[0]
+    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:], casting="unsafe")
+    header = struct.pack(">IIBBBBB", width, height, 8, 0 if pixels.ndim == 2 else 2, 0, 0, 0)
+    chunks = (b"IHDR" + header, b"IDAT" + isal_zlib.compress(lines.data, 1), b"IEND")
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", isal_zlib.crc32(chunk)) for chunk in chunks)
+    return b"".join((b"\x89PNG\r\n\x1a\n", *framed))
+
+
+def compact(pixels: Pixels) -> Pixels:
+    """The same pixels, in one channel if all three are equal."""
+    if pixels.ndim == 2 or not ((coarse := pixels[::16, ::16]) == coarse[..., :1]).all():
+        return pixels
+    first = np.asarray(cv2.extractChannel(pixels, 0), dtype=np.uint8)
+    return pixels if any(cv2.norm(first, cv2.extractChannel(pixels, c), cv2.NORM_INF) for c in (1, 2)) else first
 
 
 def fingerprint(pixels: Pixels) -> str:
     """A hash that is equal for equal pixels, whatever file they were saved in, grey or colour."""
-    if pixels.ndim == 3:
-        coarse = pixels[::16, ::16]
-        if (coarse == coarse[..., :1]).all() and (pixels == pixels[..., :1]).all():
-            pixels = pixels[..., 0]
+    pixels = compact(pixels)
     return digest([pixels.shape, digest(np.ascontiguousarray(pixels).data)])

@@ -46,9 +46,9 @@ def export(
         pages, dropped = _write_folder(
             pages, to, output, record.classes, record.summary.get("class_ids", {}), reporter or Reporter()
         )
-    where = None if opened.root == Path("dla-work") else opened.root
     dataset = Selection.parse(selection).dataset
     editable = to in ("labelme", "page") and opened.dataset(dataset).recipe.step == "ingest"
+    again = command_line("ingest", [output], name=None if dataset == "real" else dataset)
     return {
         "selection": selection,
         "to": to,
@@ -57,9 +57,7 @@ def export(
         "regions": sum(len(page.blocks) for page in pages),
         "drafts": sum(page.labels == "model" for page in pages),
         "dropped": dropped,
-        "next": command_line("ingest", [output], name=None if dataset == "real" else dataset, w=where)
-        if editable
-        else None,
+        "next": opened.here(again) if editable else None,
     }
 
 

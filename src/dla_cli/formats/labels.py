@@ -33,7 +33,8 @@ def labelled_pages(path: Path, reporter: Reporter) -> list[Page]:
             except DlaError as error:
                 reporter.skip(source.explained(error))
     for cause, count in findings.counts.items():
-        reporter.note(f"{path}: {cause}: {count}")
+        if any(entry.page is None for entry in entries):  # page JSON comes back unrepaired
+            reporter.note(f"{path}: {cause}: {count}")
     if not pages:
         raise DlaError("it has no labels that can be read", f"Give labels as one of: {', '.join(FORMATS)}.", path)
     return pages
@@ -48,7 +49,12 @@ def _page(entry: Entry, source: Source, finder: ImageFinder, findings: Findings)
         raise entry.error
     if entry.page:
         return entry.page
-    size = _image_size(entry, finder) if entry.fractions else entry.size
+    try:
+        image = finder.find(entry)
+    except DlaError:  # two candidates, and the labels can do without either
+        image = None
+    image = None if image == entry.file else image
+    size = _image_size(image) if entry.fractions else entry.size
     with malformed(entry.file, "a region"):
         frame = (size or (_FINE, _FINE)) if entry.fractions else size
         shapes = stretched(entry.shapes, *frame) if frame and entry.fractions else entry.shapes
@@ -71,13 +77,12 @@ def _page(entry: Entry, source: Source, finder: ImageFinder, findings: Findings)
         split=entry.split or split_below(source.root, entry.file),
         labels=entry.labels,
         direction=entry.direction,
-        origin=Origin(page=entry.number, labels=source.identity(entry.file)),
+        origin=Origin(file=image and source.identity(image), page=entry.number, labels=source.identity(entry.file)),
         blocks=blocks,
     )
 
 
-def _image_size(entry: Entry, finder: ImageFinder) -> Size | None:
-    image = finder.find(entry)
+def _image_size(image: Path | None) -> Size | None:
     if image is None or image.suffix.lower() == ".pdf":
         return None
     with open_image(image) as opened:

@@ -39,6 +39,8 @@ def arrivals_of(
             if str(error) not in named:  # a PDF that will not open fails alike for each of its pages
                 named.add(str(error))
                 reporter.skip(source.explained(error))
+        if pair.entry:
+            pair.entry.shapes.clear()  # the blocks have taken their place
         if loaded.page is not None:
             findings.update(loaded.findings)
             if pair.presumed_empty:

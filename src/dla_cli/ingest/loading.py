@@ -10,7 +10,7 @@ from dla_cli.errors import DlaError
 from dla_cli.formats.entry import Findings, malformed
 from dla_cli.formats.frames import Frame, upright_shapes
 from dla_cli.formats.outlines import to_blocks
-from dla_cli.images import Pixels, decode, encode, fingerprint
+from dla_cli.images import Pixels, compact, decode, encode, fingerprint
 from dla_cli.ingest.pairing import Pair
 from dla_cli.page import Origin, Page
 from dla_cli.parallel import cores, parallel_map
@@ -86,7 +86,7 @@ class Loader:
             raise DlaError(cause, "Use the PDF or the image that was labelled.", entry.file if entry else scan.path)
         dpi = (entry and entry.page and entry.page.origin and entry.page.origin.dpi) or self.dpi
         pdf_page = document[number - 1]
-        pixels = render(pdf_page, dpi, scan.path)
+        pixels = compact(render(pdf_page, dpi, scan.path))
         page = self._labelled(pair, pixels, 1, result)
         if self.draft_pdfs and page.labels == "none":
             page = _drafted(page, pdf_page, dpi, scan.path)

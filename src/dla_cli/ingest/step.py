@@ -12,7 +12,7 @@ from dla_cli.formats.entry import Findings
 from dla_cli.formats.limits import MAX_PAGES
 from dla_cli.formats.registry import FORMATS
 from dla_cli.formats.source import Source
-from dla_cli.images import encode, fingerprint
+from dla_cli.images import compact, encode, fingerprint
 from dla_cli.ingest.arrivals import Arrival, arrivals_of, document_by
 from dla_cli.ingest.drafting import Drafter
 from dla_cli.ingest.loading import Loader
@@ -154,6 +154,7 @@ class _Reading:
 
         pages = self.reporter.track(demo_pages(spec, jobs=self.jobs), "Typesetting", demo_page_count(spec))
         for number, (page, pixels) in enumerate(pages):
+            pixels = compact(pixels)
             mark = fingerprint(pixels)
             name = f"{index}-{number:05d}-{mark}.png"
             (self.draft.images / name).write_bytes(encode(pixels, ".png"))

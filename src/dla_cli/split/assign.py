@@ -2,17 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
 
 import numpy as np
 
 from dla_cli.errors import DlaError
 from dla_cli.geometry import Floats
 from dla_cli.page import SPLITS, Page, Split
+from dla_cli.split import By, Ratios
 from dla_cli.split.balance import deal
-
-By = Literal["document", "page"]
-Ratios = tuple[float, float, float]
 
 
 def assign(

@@ -8,7 +8,7 @@ from typing import Any
 
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.page import SPLITS, Page, Split
-from dla_cli.split.assign import By, Ratios, assign
+from dla_cli.split import By, Ratios
 from dla_cli.workspace import DatasetDraft, Selection, Workspace, command_line
 from dla_cli.workspace.manifest import UNSPLIT
 
@@ -37,6 +37,8 @@ def split(
     reassign: bool = False,
 ) -> dict[str, Any]:
     """Split the pages that have no split, or with `reassign` all, and return the summary that `--json` prints."""
+    from dla_cli.split.assign import assign  # NumPy, which `next_command` alone does not need
+
     opened = Workspace(workspace)
     record = opened.dataset(dataset)
     if record.recipe.inputs:
@@ -109,11 +111,10 @@ def next_command(workspace: Workspace, dataset: str) -> str:
     """What to run on a dataset of real pages as it now is."""
     parts = workspace.dataset(dataset).splits
     named = [] if dataset == "real" else [dataset]
-    where = None if workspace.root == Path("dla-work") else workspace.root
     if not any(part.labelled for part in parts.values()):
-        return command_line("export", [dataset], to="labelme", o="to-label", w=where)
+        return workspace.here(command_line("export", [dataset], to="labelme", o="to-label"))
     if UNSPLIT in parts or "test" not in parts:
-        return command_line("split", named, w=where)
+        return workspace.here(command_line("split", named))
     if not all(name in parts and parts[name].labelled for name in ("train", "test")):
-        return command_line("split", named, reassign=True, w=where)
-    return command_line("synth", named, w=where)
+        return workspace.here(command_line("split", named, reassign=True))
+    return workspace.here(command_line("synth", named))
