@@ -70,7 +70,7 @@ def frame_count(path: Path) -> int:
 
 def orientation(image: Image.Image) -> int:
     """The EXIF orientation, 1 (stored upright) to 8."""
-    value = image.getexif().get(_ORIENTATION)
+    value = image.getexif().get(_ORIENTATION, 1)
     return int(value) if value in range(1, 9) else 1
 
 

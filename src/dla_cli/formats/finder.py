@@ -3,8 +3,9 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -15,6 +16,7 @@ from dla_cli.formats.scans import SCAN_SUFFIXES, walk
 
 Index = dict[str, list[Path]]
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio puts it before a file's name
+_FEW = 8
 _LABEL_FOLDERS = frozenset({"labels", "annotations"})
 
 
@@ -24,6 +26,7 @@ class ImageFinder:
     def __init__(self, root: Path, images: Iterable[Path], *, sealed: bool = False) -> None:
         self.root, self.sealed = root, sealed
         self._inside = _index(images)
+        self._groups: dict[int, dict[tuple[Path, str | None], list[Path]]] = {}
 
     def find(self, entry: Entry) -> Path | None:
         """None if nothing fits; an error if two files fit equally well. An embedded image is the label file itself."""
@@ -35,11 +38,31 @@ class ImageFinder:
         spelled = re.split(r"[\\/]+", entry.image or "")
         names = [name for name in dict.fromkeys([spelled[-1], unquote(spelled[-1]), *entry.stems]) if name]
         names += [_UPLOAD_PREFIX.sub("", name) for name in names]
-        for index in (lambda: self._inside, lambda: self._beside):
+        for index in self._indexes():
             for name in names:
-                if candidates := index().get(folded(bare(name))):
-                    return _best(candidates, name, spelled[:-1], entry)
+                if candidates := index.get(folded(bare(name))):
+                    return _best(self._narrowed(candidates, spelled[:-1], entry), name, spelled[:-1], entry)
         return None
+
+    def _indexes(self) -> Iterator[Index]:
+        yield self._inside
+        yield self._beside  # listed only when an image is not inside
+
+    def _narrowed(self, candidates: list[Path], folders: list[str], entry: Entry) -> list[Path]:
+        """Those worth ranking. With a `001.png` in each of many books, ranking all would take quadratic time."""
+        if len(candidates) <= _FEW:
+            pages = [image for image in candidates if image.parent not in entry.byproducts]
+            return pages or candidates
+        if id(candidates) not in self._groups:
+            grouped = self._groups.setdefault(id(candidates), defaultdict(list))
+            for image in candidates:
+                for above, folder in product(image.parents, (folded(image.parent.name), None)):
+                    grouped[above, folder].append(image)
+        keys: list[tuple[Path, str | None]] = [
+            (above, folded(folder)) for folder in folders[-1:] for above in entry.file.parents
+        ]
+        keys += product(entry.file.parents, (folded(entry.file.parent.name), None))
+        return next(filter(None, map(self._groups[id(candidates)].get, keys)), candidates)
 
     def _as_written(self, entry: Entry) -> Path | None:
         written = (entry.image or "").replace("\\", "/")

@@ -53,7 +53,7 @@ def _scaled(entry: Entry, declared: Size | None, size: Size, findings: Findings)
         return entry.shapes
     if not _alike(declared, size):
         image = f" {entry.image}" if entry.image else ""
-        cause = "it declares a page of {:g}x{:g}, but its image{} is {}x{} px".format(*declared, image, *size)
+        cause = f"it declares a page of {declared[0]:g}x{declared[1]:g}, but its image{image} is {size[0]}x{size[1]} px"
         raise DlaError(cause, "Use the image that was labelled, or correct the size.", entry.file)
     findings.add("pages with labels scaled from the declared size to the image's", entry.file)
     return stretched(entry.shapes, size[0] / declared[0], size[1] / declared[1])

@@ -51,9 +51,9 @@ def _results(task: dict[str, Any], file: Path, findings: Findings) -> tuple[list
         return results, "given" if results or task.get("annotation_id") else "none"
     done = [one for one in task.get("annotations") or task.get("completions") or [] if not one.get("was_cancelled")]
     if len(done) > 1:
-        findings.add("tasks with several annotations, of which the ground truth or else the last is read", file)
+        findings.add("tasks with several annotations, of which the ground truth or else the first is read", file)
     if done:
-        return max(reversed(done), key=lambda one: bool(one.get("ground_truth")))["result"], "given"
+        return max(done, key=lambda one: bool(one.get("ground_truth")))["result"], "given"
     predictions = [one for one in task.get("predictions") or [] if isinstance(one, dict)]  # or only their ids
     return (predictions[-1]["result"], "model") if predictions else ([], "none")
 
@@ -61,16 +61,15 @@ def _results(task: dict[str, Any], file: Path, findings: Findings) -> tuple[list
 def _images(data: dict[str, Any], results: list[Any]) -> list[str]:
     """The task's image, or its list of pages. Of an address only the file's name is used: nothing is fetched."""
     fields = [data[key] for key in (*(result.get("to_name") for result in results[:1]), "image") if key in data]
-    fields += [
-        value
-        for value in data.values()
-        if isinstance(value, str | list)
-        and _IMAGE.search(str(value[:1] if isinstance(value, list) else value).rstrip("']"))
-    ]
+    fields += [value for value in data.values() if _is_image(value[0] if isinstance(value, list) and value else value)]
     if not fields:
         raise KeyError("image")
     addresses = [text_of(address) for address in (fields[0] if isinstance(fields[0], list) else [fields[0]])]
     return [unquote(address.partition("?d=")[2] or address.partition("?")[0]) for address in addresses]
+
+
+def _is_image(value: Any) -> bool:
+    return isinstance(value, str) and bool(_IMAGE.search(value))
 
 
 def _add_regions(entry: Entry, results: list[Any], findings: Findings) -> None:

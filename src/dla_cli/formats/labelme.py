@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dla_cli.formats.entry import Entry, Findings, Points, ellipse, malformed, number, size_of, text_of
+from dla_cli.formats.marks import UNHASHED
 from dla_cli.formats.masks import rings_of_mask
 from dla_cli.formats.outlines import joined
 from dla_cli.formats.parsing import read_json
@@ -76,7 +77,7 @@ def write(export: Export) -> None:
             "imageData": None,
             "imageHeight": page.size[1],
             "imageWidth": page.size[0],
-            "dla": item.inline_mark,
+            "dla": item.inline_mark | {"written": UNHASHED},
         }
         export.put_labels([item], image.with_suffix(".json"), json.dumps(content, indent=2).encode())
     export.put_labels([], Path("labels.txt"), "".join(f"{name}\n" for name in export.classes).encode())

@@ -12,17 +12,21 @@ from dla_cli.formats.parsing import read_lines
 from dla_cli.page import Direction, Labels, Split
 
 MARKS_FILE = "pages.dla"
+UNHASHED = "?" * 16
+"""Stands for `written` inside a label file while that file is hashed."""
+
 _DEPTH = 3  # images/train/x.png
 
 
 class Mark(BaseModel):
-    """`name` is the exported image's, less its extension; `written` hashes the label file as it was exported."""
+    """`folder` and `name`, less an extension, are the exported image's. `written` hashes the exported label file."""
 
     model_config = ConfigDict(defer_build=True)
 
     id: str
     fingerprint: str
     name: str
+    folder: str = "."
     document: str | None = None
     split: Split | None = None
     direction: Direction | None = None
@@ -42,7 +46,8 @@ class Marks:
         name = folded(bare(image.name))
         for folder in image.parents[:_DEPTH]:
             if mark := self._list(folder).get(name):
-                return mark
+                # In another place than it was written to, only the same pixels make it the same page.
+                return mark if folder / mark.folder == image.parent else mark.model_copy(update={"name": ""})
         try:
             return None if inline is None else Mark.model_validate(inline)
         except ValidationError:
@@ -51,7 +56,9 @@ class Marks:
     def untouched(self, mark: Mark, label_file: Path) -> bool:
         """Whether nobody has saved the label file since it was exported."""
         if mark.written and label_file not in self._digests:
-            self._digests[label_file] = digest(label_file.read_bytes())
+            self._digests[label_file] = digest(
+                label_file.read_bytes().replace(mark.written.encode(), UNHASHED.encode())
+            )
         return bool(mark.written) and self._digests[label_file] == mark.written
 
     def _list(self, folder: Path) -> dict[str, Mark]:

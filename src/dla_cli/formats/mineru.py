@@ -34,13 +34,15 @@ def read(file: Path, content: Any, others: Set[Path], findings: Findings) -> Ite
         return
     made = [f"{stem}_{kind}.pdf".lstrip("_") for kind in ("layout", "span", "spans", "model", "line_sort", "origin")]
     byproducts = tuple(file.with_name(name) for name in (*made, "images"))
-    pdfs = [
-        path.stem for path in others if path.suffix == ".pdf" and path.parent == file.parent and path not in byproducts
-    ]
-    stems = (stem, f"{stem}_origin") if stem else ("origin", *(pdfs if len(pdfs) == 1 else ()), file.parent.name)
+    stems: tuple[str, ...] = stem, f"{stem}_origin"
+    if not stem:  # 4.x, and the web service, name their files alike for every PDF
+        pdfs = [path.stem for path in file.parent.glob("*.pdf") if path not in byproducts]
+        stems = "origin", *(pdfs if len(pdfs) == 1 else ()), file.parent.name
     pages = content if isinstance(content, list) else content.get("pdf_info") or content["pages"]
     for index, page in enumerate(pages):
-        entry = Entry(file, stems=stems, number=index + 1, labels="model", name=stem or None, byproducts=byproducts)
+        entry = Entry(
+            file, stems=stems, number=index + 1, labels="model", name=stem or file.parent.name, byproducts=byproducts
+        )
         with entry.reading(f"page {index + 1}"):
             if isinstance(page, dict) and "layout_dets" in page:
                 _add_detections(entry, page, findings)

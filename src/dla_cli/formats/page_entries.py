@@ -41,7 +41,7 @@ def _entry(file: Path, page: Page) -> Entry:
     scored = all(block.score is not None for block in page.blocks)
     return Entry(
         file,
-        page.image or (origin and origin.file),
+        origin.file if origin else page.image,
         stems=() if page.image or origin else (name or file.stem,),
         number=origin.page if origin else None,
         size=(page.width, page.height) if page.width and page.height else None,

@@ -174,7 +174,7 @@ def _on_one_line(a: _Piece, b: _Piece, size: float) -> bool:
 def _line_gaps(lines: list[_Piece], size: float) -> dict[str, float]:
     """For each label the widest gap between lines of one block, which is wider on a double-spaced page."""
     long = [(line.label, line.box) for line in lines if line.box[2] - line.box[0] > 15 * size]
-    seen = defaultdict(list)
+    seen: dict[str, list[float]] = defaultdict(list)
     for index, (label, box) in enumerate(long):
         below = (_gaps(box, other) for same, other in long[index + 1 : index + 5] if same == label)
         seen[label] += [down for across, down in below if across < 0 and -size < down < 1.6 * size][:1]

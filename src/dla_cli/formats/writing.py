@@ -9,7 +9,7 @@ from typing import Any
 
 from dla_cli.files import digest
 from dla_cli.formats.folders import bare, folded
-from dla_cli.formats.marks import MARKS_FILE, Mark
+from dla_cli.formats.marks import MARKS_FILE, UNHASHED, Mark
 from dla_cli.images import encode, read_image
 from dla_cli.page import Page
 
@@ -17,6 +17,7 @@ _UNSAFE = re.compile(
     r'[\x00-\x1f\x7f<>:"/\\|?*%\ufffe\uffff]|^[.\s-]|[.\s]$|^(?=(con|prn|aux|nul|com\d|lpt\d|classes)(\.|$))', re.I
 )
 _NAME_BYTES = 180
+_WRITTEN = b'"written": "%s"'
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Item:
     @property
     def inline_mark(self) -> dict[str, Any]:
         """The mark for a label file, so that the page is known even if the file is moved."""
-        return self.mark.model_dump(include={"id", "fingerprint", "name", "document"})
+        return self.mark.model_dump(include={"id", "fingerprint", "name", "document", "labels"})
 
 
 @dataclass
@@ -52,6 +53,7 @@ class Export:
             shutil.copyfile(source, self.folder / path)  # never a link: tools rewrite images in place
         else:
             (self.folder / path).write_bytes(encode(read_image(source), ".png"))
+        item.mark.folder = folder.as_posix()
         self._images += 1
         self.progress(self._images)
         return path
@@ -59,8 +61,8 @@ class Export:
     def put_labels(self, items: Iterable[Item], path: Path, content: bytes) -> None:
         """Write the label file of some items, or with none any other file."""
         (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / path).write_bytes(content)
         written = digest(content)
+        (self.folder / path).write_bytes(content.replace(_WRITTEN % UNHASHED.encode(), _WRITTEN % written.encode()))
         for item in items:
             item.mark.written = written
 

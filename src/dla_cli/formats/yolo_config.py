@@ -100,7 +100,7 @@ def _config_in(folder: Path, files: Sequence[Path]) -> YoloConfig | None:
     except OSError:
         return None
     named = [file for file in files[:1] if file.suffix in (".yaml", ".yml") and file in here]
-    configs = []
+    configs: list[YoloConfig] = []
     for file in named or here:
         with malformed(file, "it"):
             configs += _configs_of(file)

@@ -52,7 +52,7 @@ def _arrival(page: Page, pair: Pair, source: Source, marks: Marks) -> Arrival:
     scan, entry = pair.scan, pair.entry
     name = as_text((entry and entry.name) or bare(scan.path.stem))
     document = document_for(name, scan.path) if scan.number is None else name
-    split = split_below(source.root, scan.path)
+    split = pair.split or split_below(source.root, scan.path)
     if entry:
         document = entry.document or document
         split = entry.split or split or split_below(source.root, entry.file)

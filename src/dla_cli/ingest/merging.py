@@ -149,18 +149,17 @@ def _with_what_formats_lose(blocks: list[Block], before: list[Block], kind: str)
     """Blocks that come back from an export unmoved get back their text, and an outline that YOLO made a box of."""
     if kind == "jsonl":
         return blocks
-    unused = list(before)
-    result = []
+    unused = dict(enumerate(before))
+    result, edited = [], len(blocks) != len(before)
     for block in blocks:
-        old = next((old for old in unused if _unmoved(block, old, kind)), None)
-        if old is not None:
-            unused.remove(old)
-            order = old.order if kind == "yolo" and len(blocks) == len(before) else block.order
-            block = old.but(id=block.id, label=block.label, order=order, score=block.score, text=block.text or old.text)
-        result.append(block)
-    if _same(result, before) and all(new.order == old.order for new, old in zip(result, before, strict=True)):
-        return [new.but(id=old.id) for new, old in zip(result, before, strict=True)]
-    return result
+        index = next((index for index, old in unused.items() if _unmoved(block, old, kind)), None)
+        if index is not None:
+            old = unused.pop(index)
+            own = {"label": block.label, "order": old.order if kind == "yolo" else block.order}
+            block = old.but(**own, text=block.text or old.text, id=block.id)
+            edited |= _plain([block]) != _plain([old])
+        result.append(block.but(score=None))
+    return result if edited or unused else [block.but(score=None) for block in before]
 
 
 def _unmoved(block: Block, old: Block, kind: str) -> bool:

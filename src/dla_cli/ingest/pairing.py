@@ -13,6 +13,7 @@ from dla_cli.formats.folders import bare, folded
 from dla_cli.formats.registry import FORMATS
 from dla_cli.formats.scans import Scan, natural_key, scans_of
 from dla_cli.formats.source import Source
+from dla_cli.page import Split
 from dla_cli.reporter import Reporter
 
 _RICHEST_FIRST = {name: rank for rank, name in enumerate(FORMATS)}
@@ -20,11 +21,14 @@ _RICHEST_FIRST = {name: rank for rank, name in enumerate(FORMATS)}
 
 @dataclass(slots=True)
 class Pair:
-    """A page to load. `presumed_empty` is YOLO's convention for an image with no label file."""
+    """A page to load. `presumed_empty` is YOLO's convention for an image with no label file, whose `split` is
+    that of its folder's other images.
+    """
 
     scan: Scan
     entry: Entry | None = None
     presumed_empty: bool = False
+    split: Split | None = None
 
 
 def pair_up(source: Source, only: str | None, findings: Findings, reporter: Reporter) -> list[Pair]:
@@ -99,7 +103,10 @@ def _unlabelled(
     byproducts = {path for entry in entries for path in entry.byproducts}
     taken = {(pair.scan.path, pair.scan.number or 1) for pair in pairs}
     whole = {pair.scan.path for pair in pairs if pair.scan.path.suffix.lower() not in (".pdf", ".tif", ".tiff")}
-    yolo_folders = {pair.scan.path.parent for pair in pairs if pair.entry and pair.entry.format == "yolo"}
+    yolo_folders: dict[Path, set[Split | None]] = defaultdict(set)
+    for pair in pairs:
+        if pair.entry and pair.entry.format == "yolo":
+            yolo_folders[pair.scan.path.parent].add(pair.entry.split)
     texts = {folded(file.stem) for file in source.files if file.suffix.lower() == ".txt"}
     for image in source.images:
         name = folded(bare(image.name))
@@ -116,6 +123,7 @@ def _unlabelled(
                 if (image, 1) not in taken:  # else loading names it
                     reporter.skip(source.explained(error))
                 continue
+            splits = yolo_folders.get(image.parent, set())
             for scan in scans:
-                empty = scan.number is None and image.parent in yolo_folders and name not in texts
-                yield Pair(scan, presumed_empty=empty)
+                empty = scan.number is None and bool(splits) and name not in texts
+                yield Pair(scan, None, empty, next(iter(splits)) if len(splits) == 1 else None)
