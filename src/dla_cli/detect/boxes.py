@@ -91,6 +91,8 @@ def distinct(detections: Tensor, self_nesting: Tensor, limit: int | None = None)
     ranked = level(detections[detections[:, SCORE].argsort(descending=True, stable=True)])
     kept = ranked[:0]
     for start in range(0, limit or len(ranked), _AT_ONCE):
-        kept = suppress(torch.cat([kept, ranked[start : start + _AT_ONCE]]), self_nesting)
+        part = ranked[start : start + _AT_ONCE]
+        both = torch.cat([kept, part])
+        kept = torch.where(part[:, SCORE].sum() > 0, suppress(both, self_nesting), both)  # spare rounds change nothing
         kept = kept[kept[:, SCORE] > 0]
     return kept
