@@ -1,18 +1,23 @@
 """Fixtures that all tests share."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from builders import small_workspace
 from hypothesis import settings
 from typer.testing import CliRunner
 
 from dla_cli.cli.main import build_app
+from dla_cli.workspace import Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test module imports ONNX Runtime
 
 ROOT = Path(__file__).parents[1]
 
@@ -56,3 +61,17 @@ def dla_process():
         return subprocess.Popen(command, env=os.environ | (env or {}), **options)
 
     return start
+
+
+@pytest.fixture(scope="session")
+def _trained(tmp_path_factory, dla):
+    root = tmp_path_factory.mktemp("trained") / "dla-work"
+    small_workspace(root, train=24, val=6, test=6)
+    dla("train", "-w", root, "--init", "random", "--imgsz", 160, "--pages", 1000, "--name", "drawn", "-j", 1)
+    return root
+
+
+@pytest.fixture
+def trained(_trained, tmp_path):
+    """A `small_workspace` at `./dla-work` with a model `drawn` that finds its blocks. It is trained once a run."""
+    return Workspace(shutil.copytree(_trained, tmp_path / "dla-work"))
