@@ -68,7 +68,8 @@ def test_edges_go_where_each_class_is_labelled(finder, wear):
     assert all(np.mean(found) < 0.6 for found in errors.values())  # the guesses are 1.5 px off
 
 
-def test_a_tilted_box_is_refined_in_its_own_frame(finder):
+@pytest.mark.parametrize("angle_error", [0, 0.05])
+def test_a_tilted_box_is_refined_in_its_own_frame(finder, angle_error):
     pixels, truth, guess = truth_and_guess(100)
     centre, angle = torch.tensor(SIZE) / 2, torch.tensor(math.radians(9))
     matrix = cv2.getRotationMatrix2D((SIZE[0] / 2 - 0.5, SIZE[1] / 2 - 0.5), -9, 1)
@@ -77,10 +78,11 @@ def test_a_tilted_box_is_refined_in_its_own_frame(finder):
         boxes[:, :2], boxes[:, 4] = centre + turned(boxes[:, :2] - centre, angle), angle
     on_page = ((corners(truth) > 0) & (corners(truth) < torch.tensor(SIZE))).flatten(1).all(dim=1)
     truth, guess = truth[on_page], guess[on_page]
+    guess[:, 4] += angle_error
     before, after = (
         (corners(b) - corners(truth)).abs().mean() for b in (guess, finder.refine(page_ink(pixels, 640), guess))
     )
-    assert after < 0.6 * before
+    assert after < 0.9 < before
 
 
 def test_a_class_that_is_switched_off_stays(finder, monkeypatch):

@@ -5,6 +5,7 @@ labels, reads that profile and says where they would have drawn the edge. Everyt
 ONNX; an oriented box is first cut out and turned upright, and then takes the same path.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from torch.nn import functional
 
 from dla_cli.detect.boxes import ANGLE, LABEL, corners, turned
 from dla_cli.images import Pixels, fit, to_grey
+from dla_cli.skew import measure_skew
 
 MAX_SIDE = 2048
 REACH = 48
@@ -23,6 +25,7 @@ REACH = 48
 
 OUTWARD = torch.tensor([-1.0, -1.0, 1.0, 1.0])
 _WIDTH = 16
+_SHORTEST_LINE, _LINE_MARGIN = 0.06, 12  # a share of the page, below which a box keeps its angle; pixels
 _PASSES = 2  # the second one counts ink between the other edges as the first one left them
 
 
@@ -71,17 +74,35 @@ def frames(ink: Tensor, detections: Tensor) -> Iterator[tuple[slice, Tensor, Ten
     if not detections[:, ANGLE].any():
         yield slice(None), summed(ink), upright(detections)
         return
-    for index, detection in enumerate(detections[:, None]):
-        margin, (width, height) = 2 * REACH, detection[0, 2:4].tolist()
-        angle = detection[0, ANGLE]
-        # From the crop to the page; OpenCV counts from the first pixel's centre.
-        axes = turned(torch.eye(2), angle).T
-        start = corners(detection)[0, 0] + turned(torch.full((2,), 0.5 - margin), angle) - 0.5
-        matrix = torch.cat([axes, start[:, None]], dim=1).numpy()
-        size = (int(width) + 2 * margin, int(height) + 2 * margin)
-        crop = cv2.warpAffine(ink.numpy().view(np.uint8), matrix, size, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
-        box = torch.tensor([[margin, margin, margin + width, margin + height]])
-        yield slice(index, index + 1), summed(torch.from_numpy(crop)), box
+    margin = 2 * REACH
+    for index, detection in enumerate(detections):
+        box = torch.cat([torch.zeros(2), detection[2:4]])[None] + margin
+        yield slice(index, index + 1), summed(torch.from_numpy(_cut_out(ink, detection, margin))), box
+
+
+def _cut_out(ink: Tensor, detection: Tensor, margin: int) -> Pixels:
+    """One detection's ink, turned upright."""
+    axes = turned(torch.eye(2), detection[ANGLE]).T
+    # From the crop to the page; OpenCV counts from the first pixel's centre.
+    start = corners(detection[None])[0, 0] + turned(torch.full((2,), 0.5 - margin), detection[ANGLE]) - 0.5
+    matrix = torch.cat([axes, start[:, None]], dim=1).numpy()
+    size = (int(detection[2]) + 2 * margin, int(detection[3]) + 2 * margin)
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(ink.numpy().view(np.uint8), matrix, size, flags=flags), np.uint8)
+
+
+def along_the_lines(ink: Tensor, detections: Tensor) -> Tensor:
+    """Oriented detections turned to follow their lines of print.
+
+    A tall box turns only in part: under perspective its long sides are not square to its lines.
+    """
+    result = detections.clone()
+    for detection in result:
+        width, height = detection[2:4].tolist()
+        if width > _SHORTEST_LINE * max(ink.shape):
+            skew = measure_skew(_cut_out(ink, detection, _LINE_MARGIN), strips=1)
+            detection[ANGLE] += math.radians(skew) * min(1.0, width / max(height, 1.0))
+    return result
 
 
 def upright(detections: Tensor) -> Tensor:
@@ -160,6 +181,9 @@ class EdgeFinder(nn.Module):
 
     def refine(self, ink: Tensor, detections: Tensor) -> Tensor:
         """Refine detections of any angle, given in the pixels of `page_ink`."""
+        if detections[:, ANGLE].any():
+            used = self.used[detections[:, LABEL].long()]
+            detections = torch.where(used[:, None], along_the_lines(ink, detections), detections)
         shifts = torch.zeros(len(detections), 4)
         for rows, table, boxes in frames(ink, detections):
             shifts[rows] = self(table, boxes, detections[rows, LABEL].long()) - boxes

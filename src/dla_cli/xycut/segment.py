@@ -10,10 +10,10 @@ import numpy as np
 
 from dla_cli.geometry import Floats
 from dla_cli.images import Pixels
+from dla_cli.skew import measure_skew, straighten
 from dla_cli.xycut.cuts import Cutter
 from dla_cli.xycut.ink import find_ink, plain_ink
 from dla_cli.xycut.marks import Marks, sort_marks
-from dla_cli.xycut.skew import measure_skew, straighten
 from dla_cli.xycut.tree import CLASSIC_MIN_GAP, Node, Profiles, Region, classic_cut, grow
 
 _LONG_SIDE = 2400  # larger scans are reduced by a whole factor,

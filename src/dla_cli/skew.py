@@ -6,17 +6,19 @@ import cv2
 import numpy as np
 
 from dla_cli.geometry import Floats
-from dla_cli.xycut.ink import Mask
+from dla_cli.images import Pixels
 
 MAX_SKEW = 20  # degrees
 _LEAST_SKEW = 0.15
 _LEAST_GAIN = 1.03
 _POINTS = 4000
-_STRIPS = 4  # each is judged alone, or lining up the baselines of two columns would pass for skew
 
 
-def measure_skew(mask: Mask) -> float:
-    """Degrees by which the lines fall to the right; 0 unless turning the page makes them clearly sharper."""
+def measure_skew(mask: Pixels, strips: int = 4) -> float:
+    """Degrees by which the lines fall to the right; 0 unless turning the page makes them clearly sharper.
+
+    Each upright strip is judged alone, or lining up the baselines of two columns would pass for skew.
+    """
     height, width = mask.shape
     columns = np.arange(0, width, max(1, width // 120))
     sample = mask[:, columns]
@@ -28,7 +30,7 @@ def measure_skew(mask: Mask) -> float:
         ys, indices = ys[kept], indices[kept]
     xs = columns[indices].astype(np.float32)
     span = height + 2 * width  # no skew moves a point out of its strip's span
-    offsets = (ys + width + (xs * _STRIPS // width) * span + 0.5).astype(np.float32)
+    offsets = (ys + width + (xs * strips // width) * span + 0.5).astype(np.float32)
 
     def sharpness(angle: float, bin_size: float) -> int:
         counts = np.bincount(((offsets - xs * math.tan(math.radians(angle))) / bin_size).astype(np.intp))
@@ -44,7 +46,7 @@ def measure_skew(mask: Mask) -> float:
     return best if worthwhile else 0.0
 
 
-def straighten(mask: Mask, angle: float) -> tuple[Mask, Floats]:
+def straighten(mask: Pixels, angle: float) -> tuple[Pixels, Floats]:
     """The mask turned straight on a canvas that holds it all, and the `[2, 3]` map from there back."""
     height, width = mask.shape
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
