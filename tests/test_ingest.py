@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -28,11 +29,13 @@ def pixels_of(page):
     return read_image(Path("dla-work", page.image))
 
 
-def write_pdf(path="doc.pdf", pages=3, rotation=0, crop=None, **options):
+def write_pdf(path="doc.pdf", pages=3, rotation=0, crop=None, turn=0, **options):
     with pymupdf.open() as document:
         for number in range(pages):
             page = document.new_page(width=400 + 20 * number, height=500)
-            page.insert_textbox((100, 150, 330, 300), f"Page {number} holds a paragraph of plain words. " * 7)
+            page.insert_textbox(
+                (100, 150, 330, 300), f"Page {number} holds a paragraph of plain words. " * 7, rotate=turn
+            )
             if crop:
                 page.set_cropbox(crop)
             page.set_rotation(rotation)
@@ -177,14 +180,24 @@ def test_pdf_pages_by_range_and_dpi(dla):
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
-def test_pdf_drafts_lie_on_the_ink_at_every_rotation_with_an_offset_crop_box(dla, rotation):
-    write_pdf(pages=1, rotation=rotation, crop=(60, 90, 380, 480))
+@pytest.mark.parametrize("level", [False, True])
+def test_pdf_drafts_lie_on_the_ink_at_every_rotation_with_an_offset_crop_box(dla, rotation, level):
+    write_pdf(pages=1, rotation=rotation, turn=rotation * level, crop=(60, 90, 380, 480))
     dla("ingest", "doc.pdf", "--prelabel", "pdf", "--dpi", 100)
     (page,) = stored()
     rows, columns = np.nonzero(pixels_of(page) < 128)
     (block,) = page.blocks
     assert (page.labels, block.label) == ("model", "text")
     assert np.allclose(block.box, (columns.min(), rows.min(), columns.max(), rows.max()), atol=7)
+
+
+def test_pdf_drafts_include_a_picture_with_no_text(dla):
+    write_pdf("text.pdf", pages=1)
+    with pymupdf.open("text.pdf") as document:
+        document[0].insert_image((100, 350, 300, 450), filename=picture("p.png"))
+        document.save("doc.pdf")
+    dla("ingest", "doc.pdf", "--prelabel", "pdf", "--dpi", 72)
+    assert regions(stored()[0])[1:] == [("picture", (100, 350, 300, 450))]
 
 
 def test_a_detector_drafts_only_the_unlabelled_pages(dla, monkeypatch):
@@ -284,6 +297,34 @@ def test_the_map_renames_and_drops_and_sources_match_by_name(dla):
     assert summary["renamed"] == {"Text": "text", "Fig:1": "figure", "junk": None}
     warnings = " ".join(summary["warnings"])
     assert "a has no figure" in warnings and "b has no title" in warnings and "'typo'" in warnings
+
+
+def test_accents_are_one_class_however_they_are_composed(dla):
+    sample("voc", boxes=[("l\u00e9gende", (1, 1, 9, 9)), ("le\u0301gende", (1, 1, 9, 9))])
+    assert json.loads(dla("ingest", "src", "--json").stdout)["classes"] == {"l\u00e9gende": 2}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names")
+def test_file_names_that_are_not_utf8_stay_apart(dla):
+    picture("d\udce9/\udce8.png"), picture("d\udce9/\udce9.png", 1)
+    dla("ingest", "d\udce9")
+    assert len(stored()) == 2
+
+
+@pytest.mark.parametrize(("pdf", "number"), [("doc.pdf", 3), ("origin.pdf", 1)])
+def test_mineru_run_on_a_range_labels_the_right_page(dla, pdf, number):
+    blocks = [{"type": "text", "bbox": [0.1, 0.1, 0.5, 0.5]}]
+    put("out/model_output.json", {"schema": "docvortex.model", "pages": [blocks], "page_index_map": [2]})
+    write_pdf(f"out/{pdf}", pages=number)
+    dla("ingest", "out", "--dpi", 30)
+    assert [page.origin.page for page in stored() if page.blocks] == [number]
+
+
+def test_a_long_pdf_is_rendered_alike_in_processes(dla):
+    write_pdf(pages=64)
+    for jobs in (1, 2):
+        dla("ingest", "doc.pdf", "--dpi", 20, "-j", jobs, "-w", jobs)
+    assert stored(root="1") == stored(root="2")
 
 
 def truncated_image():

@@ -11,7 +11,7 @@ from label_files import stored
 
 from dla_cli.page import Block, Page
 from dla_cli.split.assign import assign
-from dla_cli.workspace import Workspace
+from dla_cli.workspace import DatasetDraft, Recipe, Selection, Workspace
 
 RATIOS = (0.8, 0.1, 0.1)
 
@@ -83,6 +83,17 @@ def test_splitting_again_changes_nothing_unless_reassigned(dla):
     assert (first.recipe.step, first.recipe.inputs) == ("ingest", {})
     summary = json.loads(dla("split", "--reassign", "--ratios", "60,20,20", "--json").stdout)
     assert [part["pages"] for part in summary["splits"].values()] == [12, 4, 4]
+
+
+def test_a_new_split_names_the_command_that_rebuilds_what_it_made_stale(dla):
+    workspace = store("dla-work", [drawn_page(index, ("train", "val", "test")[index % 3]) for index in range(20)])
+    recipe = Recipe(step="synth", command="dla synth -n 7", inputs=workspace.inputs([Selection("real", "train")]))
+    with DatasetDraft.open(workspace, "synth", recipe) as draft:
+        draft.add(page(0, "a"))
+        draft.commit()
+    summary = json.loads(dla("split", "--reassign", "--json").stdout)
+    assert (summary["stale"], summary["next"]) == (["synth"], "dla synth -n 7")
+    assert "real:train" in dla("split", "synth", code=1).stderr
 
 
 def test_a_ratio_of_zero_is_kept_to(dla):

@@ -1,5 +1,6 @@
 """`dla export`: write a dataset's pages, with their images, for another tool."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -104,6 +105,10 @@ def _write_folder(
             write(job)
             job.put_marks()
         _put_in_place(draft, target, output)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(error.errno, error.strerror, str(output)) from None  # a failed copy names its source
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return kept, dict(dropped)

@@ -35,13 +35,11 @@ class ImageFinder:
         if entry.embedded:  # surer than a file that only has a like name
             beside = [p for p in self._inside.get(folded(entry.file.stem), []) if p.parent == entry.file.parent]
             return beside[0] if len(beside) == 1 else entry.file
-        spelled = re.split(r"[\\/]+", entry.image or "")
-        names = [name for name in dict.fromkeys([spelled[-1], unquote(spelled[-1]), *entry.stems]) if name]
-        names += [_UPLOAD_PREFIX.sub("", name) for name in names]
+        folders = re.split(r"[\\/]+", entry.image or "")[:-1]
         for index in self._indexes():
-            for name in names:
+            for name in names_of(entry):
                 if candidates := index.get(folded(bare(name))):
-                    return _best(self._narrowed(candidates, spelled[:-1], entry), name, spelled[:-1], entry)
+                    return _best(self._narrowed(candidates, folders, entry), name, folders, entry)
         return None
 
     def _indexes(self) -> Iterator[Index]:
@@ -90,6 +88,13 @@ class ImageFinder:
             else:
                 found.update([child, *_children(child)])
         return _index(sorted(path for path in found if path.suffix.lower() in SCAN_SUFFIXES))
+
+
+def names_of(entry: Entry) -> list[str]:
+    """What the entry's image may be called, likeliest first."""
+    written = re.split(r"[\\/]", entry.image or "")[-1]
+    names = [written, unquote(written), *entry.stems]
+    return [name for name in dict.fromkeys(names + [_UPLOAD_PREFIX.sub("", name) for name in names]) if name]
 
 
 def _children(folder: Path) -> list[Path]:

@@ -1,12 +1,11 @@
 """Label files as pages, with no images needed."""
 
-import re
 import tempfile
 from pathlib import Path
 
 from dla_cli.errors import DlaError
 from dla_cli.formats.entry import Entry, Findings, Size, malformed
-from dla_cli.formats.finder import ImageFinder
+from dla_cli.formats.finder import ImageFinder, names_of
 from dla_cli.formats.folders import bare, split_below
 from dla_cli.formats.frames import stretched
 from dla_cli.formats.outlines import to_blocks
@@ -41,7 +40,7 @@ def labelled_pages(path: Path, reporter: Reporter) -> list[Page]:
 
 
 def _name(entry: Entry) -> str:
-    return entry.name or bare(re.split(r"[\\/]", entry.image or next(iter(entry.stems), ""))[-1])
+    return entry.name or bare(next(iter(names_of(entry)), entry.file.stem))
 
 
 def _page(entry: Entry, source: Source, finder: ImageFinder, findings: Findings) -> Page:

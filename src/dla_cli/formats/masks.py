@@ -28,11 +28,15 @@ def rings_of_mask(mask: NDArray[np.uint8], left: float, top: float) -> list[Poin
     """The outer outlines of the mask's parts, along the edges of its pixels, moved to `left` and `top`."""
     if not mask.any():
         return []
-    x, y, width, height = cv2.boundingRect(mask)
+    # Rows and columns that repeat the one before add no corner, and a page's masks are mostly those.
+    ys = np.flatnonzero(np.r_[True, (mask[1:] != mask[:-1]).any(axis=1), True])
+    mask = mask[ys[:-1]]
+    xs = np.flatnonzero(np.r_[True, (mask[:, 1:] != mask[:, :-1]).any(axis=0), True])
     # Contours run through pixel centres. On a mask of twice the size, halving and rounding up gives the edges.
-    doubled = mask[y : y + height, x : x + width].repeat(2, axis=0).repeat(2, axis=1)
+    doubled = mask[:, xs[:-1]].repeat(2, axis=0).repeat(2, axis=1)
     contours, _ = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return [[(left + x + a, top + y + b) for a, b in ((contour[:, 0] + 1) // 2).tolist()] for contour in contours]
+    corners = [((contour[:, 0] + 1) // 2).tolist() for contour in contours]
+    return [[(left + int(xs[x]), top + int(ys[y])) for x, y in ring] for ring in corners]
 
 
 def coco_runs(text: str) -> list[int]:

@@ -10,6 +10,7 @@ from dla_cli.formats.entry import Entry, Findings, number, pairs, size_of
 
 _ENDING = re.compile(r"_?(model|middle|model_output|middle_json|layout)$")
 _SPANS = frozenset({"inline_formula", "inline_equation", "ocr_text", "low_score_text"})
+_MADE = ("layout", "span", "spans", "model", "line_sort", "origin", "source")
 _LAST_SPAN_ID = 16
 _PARTS = ("_body", "_caption", "_footnote")
 
@@ -32,22 +33,24 @@ def read(file: Path, content: Any, others: Set[Path], findings: Findings) -> Ite
     } & others and "model" not in file.stem[len(stem) :]:
         findings.add("MinerU middle files passed over for the model file beside them", file)
         return
-    made = [f"{stem}_{kind}.pdf".lstrip("_") for kind in ("layout", "span", "spans", "model", "line_sort", "origin")]
-    byproducts = tuple(file.with_name(name) for name in (*made, "images"))
-    stems: tuple[str, ...] = stem, f"{stem}_origin"
+    byproducts = tuple(file.with_name(name) for name in (*(f"{stem}_{x}.pdf".lstrip("_") for x in _MADE), "images"))
+    # The `origin` copy holds just the pages that were parsed, so it is right even if those were a range.
+    stems: tuple[str, ...] = f"{stem}_origin", stem
     if not stem:  # 4.x, and the web service, name their files alike for every PDF
         pdfs = [path.stem for path in file.parent.glob("*.pdf") if path not in byproducts]
-        stems = "origin", *(pdfs if len(pdfs) == 1 else ()), file.parent.name
+        stems = "origin", "source", *(pdfs if len(pdfs) == 1 else ()), file.parent.name
     pages = content if isinstance(content, list) else content.get("pdf_info") or content["pages"]
+    places = content.get("page_index_map") if isinstance(content, dict) else None
     for index, page in enumerate(pages):
-        entry = Entry(
-            file, stems=stems, number=index + 1, labels="model", name=stem or file.parent.name, byproducts=byproducts
-        )
+        entry = Entry(file, stems=stems, labels="model", name=stem or file.parent.name, byproducts=byproducts)
         with entry.reading(f"page {index + 1}"):
             if isinstance(page, dict) and "layout_dets" in page:
                 _add_detections(entry, page, findings)
             else:
-                _add_blocks(entry, {"blocks": page} if isinstance(page, list) else page, findings)
+                listed = {"blocks": page, "page_idx": places[index] if places else index}
+                _add_blocks(entry, listed if isinstance(page, list) else page, findings)
+            if not stem and file.with_name("origin.pdf") in others:
+                entry.number = index + 1
         yield entry
 
 
@@ -55,8 +58,9 @@ def _add_detections(entry: Entry, page: dict[str, Any], findings: Findings) -> N
     info = page["page_info"]
     entry.number, entry.size = int(info["page_no"]) + 1, size_of(info["width"], info["height"])
     for found in page["layout_dets"]:
-        label, kind = found.get("label"), found.get("category_id")
-        if label in _SPANS or (label is None and len(MINERU_2) <= kind <= _LAST_SPAN_ID):
+        label = found.get("label") or None
+        kind = 0 if label else int(found["category_id"])
+        if label in _SPANS or len(MINERU_2) <= kind <= _LAST_SPAN_ID:
             findings.add("spans (formulas and text lines inside blocks) skipped", entry.file)
             continue
         label = label or ("figure_footnote" if kind == 101 else MINERU_2[kind])
@@ -67,7 +71,7 @@ def _add_detections(entry: Entry, page: dict[str, Any], findings: Findings) -> N
 
 def _add_blocks(entry: Entry, page: dict[str, Any], findings: Findings) -> None:
     """Up to 3.x in points, and before paragraphs are joined across columns; from 4.x in fractions."""
-    entry.number = int(page["page_idx"]) + 1 if "page_idx" in page else entry.number
+    entry.number = int(page["page_idx"]) + 1
     entry.fractions = "page_size" not in page
     entry.size = None if entry.fractions else size_of(*page["page_size"])
     flow = page["blocks"] if entry.fractions else page.get("preproc_blocks") or page.get("para_blocks") or []

@@ -53,7 +53,7 @@ class Scan:
 
 def as_text(name: str) -> str:
     """A file name that JSON can hold, even if its bytes are not UTF-8."""
-    return os.fsencode(name).decode(errors="replace")
+    return re.sub("[\ud800-\udfff]", "\ufffd", name)
 
 
 def document_of(stem: str) -> str:

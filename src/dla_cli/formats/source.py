@@ -12,7 +12,7 @@ from dla_cli.formats.archive import unpack
 from dla_cli.formats.entry import Entry, Findings
 from dla_cli.formats.finder import ImageFinder
 from dla_cli.formats.registry import LABEL_SUFFIXES, LabelReader
-from dla_cli.formats.scans import SCAN_SUFFIXES, as_text, walk
+from dla_cli.formats.scans import SCAN_SUFFIXES, walk
 from dla_cli.formats.yolo_config import dataset_files
 from dla_cli.reporter import Reporter
 
@@ -64,12 +64,18 @@ class Source:
         return ImageFinder(self.root, self.images, sealed=self.packed not in (None, Path("-")))
 
     def shown(self, text: object) -> str:
+        """A path or message that names files as the user knows them."""
+        here = Path.cwd()
+        return self._outside(text).replace(f"{here}{os.sep}", "") if here.parent != here else self._outside(text)
+
+    def _outside(self, text: object) -> str:
         """A path or message with the user's zip in place of the folder that it was unpacked to."""
-        return as_text(str(text) if self.packed is None else str(text).replace(str(self.root), str(self.packed)))
+        text = str(text) if self.packed is None else str(text).replace(str(self.root), str(self.packed))
+        return text.encode(errors="backslashreplace").decode()  # two names that are not UTF-8 must stay two
 
     def identity(self, file: Path) -> str:
         """The same text for the same file, from whatever folder and through whatever link it is named."""
-        return self.shown(os.path.realpath(file))
+        return self._outside(os.path.realpath(file))
 
     def explained(self, error: DlaError) -> DlaError:
         """An error that names files as the user knows them."""

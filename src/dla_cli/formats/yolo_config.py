@@ -58,8 +58,8 @@ class YoloConfigs:
         return {folded(bare(file.name)) for file in self._files if file.suffix.lower() in SCAN_SUFFIXES}
 
     def has_image(self, file: Path) -> bool:
-        """Whether the source has an image of the file's name."""
-        return folded(file.stem) in self._image_names
+        """Whether the source has an image of the file's name, or of that name as DocBank extends it."""
+        return not self._image_names.isdisjoint([folded(file.stem), f"{folded(file.stem)}_ori"])
 
     def above(self, label_file: Path) -> YoloConfig | None:
         """The nearest above the file, or else the source's only one, as when only `train` has a `classes.txt`."""

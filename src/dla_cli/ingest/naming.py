@@ -1,5 +1,6 @@
 """Class names: the user's map, one spelling across sources, and the order and ids that label files declare."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -23,7 +24,6 @@ class ClassNames:
         declared = {name: number for classes in lists.values() for name, number in classes.items()}
         names = self._names([*declared, *sorted(counts.keys() - declared.keys())])
         for label, count in counts.items():
-            self._rules_used.add(self.class_map.rule(label))
             if names[label] != label:
                 self.renamed[label] = names[label]
             if names[label] is None:
@@ -46,13 +46,20 @@ class ClassNames:
 
     def _names(self, labels: list[str]) -> dict[str, str | None]:
         """`Title` joins a known `title`, unless its own source tells two such spellings apart."""
-        mapped = {label: self.class_map(label) for label in labels}
+        mapped = {label: self._mapped(label) for label in labels}
         own = Counter(normal(name) for name in set(mapped.values()) if name is not None)
         for label, name in mapped.items():
             if name is not None and name not in self.known and own[normal(name)] == 1:
                 twins = [known for known in self.known if normal(known) == normal(name)]
                 mapped[label] = twins[0] if len(twins) == 1 else name
         return mapped
+
+    def _mapped(self, label: str) -> str | None:
+        """Accents are composed, so that a name typed on macOS is the same class as on Windows."""
+        spelled = label if self.class_map.rule(label) else unicodedata.normalize("NFC", label)
+        self._rules_used.add(self.class_map.rule(spelled))
+        name = self.class_map(spelled)
+        return name and unicodedata.normalize("NFC", name)
 
     @property
     def unused_rules(self) -> list[str]:

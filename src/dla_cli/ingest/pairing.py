@@ -1,6 +1,5 @@
 """Which pages a source holds: each image or PDF page, with the labels that belong to it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from dla_cli.errors import DlaError
 from dla_cli.formats.entry import Entry, Findings
-from dla_cli.formats.finder import nearness
+from dla_cli.formats.finder import names_of, nearness
 from dla_cli.formats.folders import bare, folded
 from dla_cli.formats.registry import FORMATS
 from dla_cli.formats.scans import Scan, natural_key, scans_of
@@ -54,17 +53,16 @@ def _claims(
     missing: dict[Path, list[str]] = defaultdict(list)
     spoiled: set[str] = set()
     for entry in entries:
-        names = [name for name in (re.split(r"[\\/]", entry.image or "")[-1], *entry.stems) if name]
         try:
             if entry.error:
                 raise entry.error
             image = finder.find(entry)
         except DlaError as error:
             reporter.skip(source.explained(error))
-            spoiled.update(folded(bare(name)) for name in names)
+            spoiled.update(folded(bare(name)) for name in names_of(entry))
             continue
         if image is None:
-            missing[entry.file].append(entry.image or next(iter(names), "one with no name"))
+            missing[entry.file].append(entry.image or next(iter(names_of(entry)), "one with no name"))
             continue
         if not image.is_relative_to(source.root):
             findings.add("images found outside the source's folder", image)

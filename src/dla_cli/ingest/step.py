@@ -11,6 +11,7 @@ from dla_cli.errors import DlaError, UsageError
 from dla_cli.formats.entry import Findings
 from dla_cli.formats.limits import MAX_PAGES
 from dla_cli.formats.registry import FORMATS
+from dla_cli.formats.scans import as_text
 from dla_cli.formats.source import Source
 from dla_cli.images import compact, encode, fingerprint
 from dla_cli.ingest.arrivals import Arrival, arrivals_of, document_by
@@ -62,7 +63,7 @@ def ingest(
                 continue
             classes = names.apply(arrivals, findings)
             if classes and any(arrival.mark is None and arrival.page.labels == "given" for arrival in arrivals):
-                labelling[source] = classes
+                labelling[as_text(source)] = classes
             for arrival in arrivals:
                 merger.add(arrival)
             formats = Counter(arrival.format for arrival in arrivals)
@@ -91,10 +92,11 @@ def _check(options: IngestOptions) -> None:
 
 
 def _recipe(sources: Sequence[Path | str], options: IngestOptions, class_map: ClassMap) -> Recipe:
+    shown = [as_text(str(source)) for source in sources]
     defaults = asdict(IngestOptions())
     given = {key: value for key, value in asdict(options).items() if value != defaults[key]}
-    parameters = {"sources": list(map(str, sources)), **asdict(options), "map": class_map.rules}
-    return Recipe(step="ingest", command=command_line("ingest", sources, **given), parameters=parameters)
+    parameters = {"sources": shown, **asdict(options), "map": class_map.rules}
+    return Recipe(step="ingest", command=as_text(command_line("ingest", sources, **given)), parameters=parameters)
 
 
 def _write(merger: Merger, draft: DatasetDraft) -> set[str]:

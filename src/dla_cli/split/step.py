@@ -111,10 +111,13 @@ def next_command(workspace: Workspace, dataset: str) -> str:
     """What to run on a dataset of real pages as it now is."""
     parts = workspace.dataset(dataset).splits
     named = [] if dataset == "real" else [dataset]
+    manifest = workspace.manifest
+    stale = [name for name in manifest.dependents(dataset) if name in manifest.datasets]
+    stale = [name for name in stale if manifest.why_stale(manifest.datasets[name].recipe)]
     if not any(part.labelled for part in parts.values()):
         return workspace.here(command_line("export", [dataset], to="labelme", o="to-label"))
     if UNSPLIT in parts or "test" not in parts:
         return workspace.here(command_line("split", named))
     if not all(name in parts and parts[name].labelled for name in ("train", "test")):
         return workspace.here(command_line("split", named, reassign=True))
-    return workspace.here(command_line("synth", named))
+    return workspace.here(manifest.rebuild_commands(stale[0])[0] if stale else command_line("synth", named))
