@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -28,15 +29,35 @@ def read_yaml(path: Path, *, as_text: bool = False) -> Any:
     name = "BaseLoader" if as_text else "SafeLoader"
     loader, text = getattr(yaml, f"C{name}", getattr(yaml, name)), read_text(path)
     try:
-        depth = 0
-        for event in yaml.parse(text, loader):  # the loader in C would overflow the stack and end the process
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_NESTING:
-                raise ValueError(f"it is nested past the limit of {MAX_NESTING} levels")
+        _check_structure(yaml.parse(text, loader))
         return yaml.load(text, loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise DlaError(f"it is not valid YAML ({cause})", "Correct the file.", path) from None
+
+
+def _check_structure(events: Iterable[Any]) -> None:
+    """Refuse nesting that would overflow the C loader's stack, and a repeated key, whose first value it drops."""
+    import yaml
+
+    # For each open collection: a map's keys with their lines, or None for a list; and how many nodes it has so far.
+    keys: list[dict[str, int] | None] = [None]
+    counts = [0]
+    for event in events:
+        if isinstance(event, yaml.CollectionEndEvent):
+            del keys[-1], counts[-1]
+        elif isinstance(event, yaml.NodeEvent):
+            seen, counts[-1] = keys[-1], counts[-1] + 1
+            if seen is not None and counts[-1] % 2 and isinstance(event, yaml.ScalarEvent) and event.value != "<<":
+                line = event.start_mark.line + 1 if event.start_mark else 0
+                if event.value in seen:
+                    raise ValueError(f"the key {event.value!r} of line {seen[event.value]} is repeated on line {line}")
+                seen[event.value] = line
+        if isinstance(event, yaml.CollectionStartEvent):
+            if len(keys) > MAX_NESTING:
+                raise ValueError(f"it is nested past the limit of {MAX_NESTING} levels")
+            keys.append({} if isinstance(event, yaml.MappingStartEvent) else None)
+            counts.append(0)
 
 
 def unreadable(path: Path, error: OSError) -> DlaError:
