@@ -136,3 +136,9 @@ def test_real_arabic_has_its_ligatures_in_order(shared):
     page = with_text(page.but(blocks=[Block(bbox=(0, 0, *page.size))]))
     assert page.direction == "rtl"
     assert "\u0644\u0627" in page.blocks[0].text.split()[3]  # lam before alef
+
+
+def test_a_latin_word_in_arabic_does_not_end_the_paragraph(shared):
+    page, _ = Scan(shared / "unlabelled/pdfs/right_to_left_01.pdf", 1).load(72)
+    (paragraph,) = with_text(page.but(blocks=[Block(bbox=(80, 100, 530, 160))])).blocks
+    assert paragraph.text.count("Python") == 2 and "\n" not in paragraph.text

@@ -45,8 +45,7 @@ def with_text(page: Page) -> Page:
         for word, owner in zip(layer.words, _owners(layer, page.blocks), strict=True):
             owned[owner].append(word)
     blocks = [
-        block.but(text=reflow(owned[index])) if index in owned else block
-        for index, block in enumerate(page.blocks)
+        block.but(text=reflow(owned[index])) if index in owned else block for index, block in enumerate(page.blocks)
     ]
     return page.but(blocks=blocks, direction=page.direction or layer.direction)
 
@@ -101,8 +100,9 @@ def _words_of(line: dict[str, Any], number: int) -> Iterator[Word]:
     for match in _WORD.finditer(text):
         start, end = match.span()
         glyphs: list[Glyph] = [(char["c"], char["bbox"]) for char, _ in chars[start:end]]
-        first, last = glyphs[0][1], glyphs[-1][1]
-        box = (min(first[0], last[0]), min(first[1], last[1]), max(first[2], last[2]), max(first[3], last[3]))
+        # Not just the first and last glyph: a word in two scripts may have both in its middle.
+        lefts, tops, rights, bottoms = zip(*(box for _, box in glyphs), strict=True)
+        box = (min(lefts), min(tops), max(rights), max(bottoms))
         low, high = glyph_span(box, along)
         char, size = chars[start]
         if line["wmode"]:
