@@ -54,6 +54,19 @@ def test_a_bare_run_copies_every_training_page_equally(augment):
     assert not any("flip" in name for page in pages() for name in page.augment)
 
 
+def test_pages_without_given_labels_do_not_use_up_the_count(dla):
+    drawn = [drawn_page(index) for index in range(3)]
+    store(
+        "dla-work",
+        [
+            (page.but(labels=kind), pixels)
+            for (page, pixels), kind in zip(drawn, ("none", "given", "model"), strict=True)
+        ],
+    )
+    assert "Left out 2" in dla("augment", *SMALL, "-n", 3).stderr
+    assert [page.derived_from for page in pages()] == [["p1"]] * 3
+
+
 def test_blocks_keep_what_they_say_and_pages_lose_what_was_true_only_flat(dla):
     page, pixels = drawn_page(0)
     blocks = [
@@ -174,6 +187,7 @@ def test_a_failure_says_why_and_changes_nothing(augment, arguments, code, words)
         ("background: {kinds: [wod]}", "Did you mean `wood`?"),
         ("background: {kinds: []}", "Choose from"),
         ("preset: [scan]", "no preset"),
+        ("blur: {sigma: 1}\nblur: {chance: 0}", "'blur' of line 1 is repeated on line 2"),
         ("[1, 2]", "no steps"),
         ("", "no steps"),
     ],

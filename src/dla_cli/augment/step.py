@@ -81,7 +81,7 @@ def augment(
     _check(settings, backgrounds, count, size)
     selection = _selection(workspace, source)
     inputs = workspace.inputs([selection])
-    pages = _with_images(workspace, selection, reporter)
+    pages = _labelled(_with_images(workspace, selection, reporter), selection, reporter)
     count = count or min(DEFAULT_COPIES * len(pages), DEFAULT_MOST)
     if name is None:
         name = f"{preset}-{selection.split}" if selection.split in HELD_OUT else preset
@@ -128,6 +128,14 @@ def _with_images(workspace: Workspace, selection: Selection, reporter: Reporter)
         if not page.image:
             reporter.skip(DlaError(f"page {page.id!r} was stored without an image", remedy, workspace.root))
     return [page for page in pages if page.image]
+
+
+def _labelled(pages: list[Page], selection: Selection, reporter: Reporter) -> list[Page]:
+    """Only given labels are trained or scored on, so where some pages have them the others must not use up `-n`."""
+    given = [page for page in pages if page.labels == "given"]
+    if 0 < len(given) < len(pages):
+        reporter.note(f"Left out {len(pages) - len(given)} of the pages of {selection}: unlabelled or model-labelled.")
+    return given or pages
 
 
 def _tasks(workspace: Workspace, pages: Sequence[Page], count: int, seed: int, jobs: int | None) -> Iterator[_Task]:
