@@ -163,6 +163,15 @@ def test_draws_on_white_or_on_the_pdf(dla):
     assert np.ptp(blank) == 0 < np.ptp(white[40:70, 690:710])  # the title's number
 
 
+def test_draws_the_same_at_any_jobs(dla):
+    lines = "\n".join(
+        json.dumps({"id": n, "width": 9, "height": 1, "blocks": [{"bbox": [n, 0, n + 1, 1]}]}) for n in range(5)
+    )
+    printed = [dla("order", "--draw", jobs, "-j", jobs, stdin=lines).stdout for jobs in (1, 2)]
+    one, two = ({path.name: path.read_bytes() for path in Path(jobs).iterdir()} for jobs in "12")
+    assert printed[0] == printed[1] and one == two and len(set(one.values())) == 5
+
+
 def test_orders_and_stores_a_dataset(dla):
     small_workspace()
     printed = parsed(dla("order", "--on", "real:val", "--name", "sorted"))

@@ -180,6 +180,45 @@ class TestStaleness:
         with pytest.raises(DlaError, match="`dla train`"):
             workspace.model()
 
+    def test_a_missing_step_is_named_with_the_workspace(self):
+        workspace = store("my pages", [drawn_page(0, None)])
+        for selection, command in (
+            (Selection("real", "train"), "split"),
+            (Selection("scene-test"), "augment real:test"),
+        ):
+            with pytest.raises(DlaError, match=f"`dla {command} -w 'my pages'`"):
+                workspace.inputs([selection])
+        with pytest.raises(DlaError, match="`dla train -w 'my pages'`"):
+            workspace.model()
+
+    def test_an_unfinished_run_protects_its_data_until_that_is_stale(self, workspace):
+        derive("synth", "real:train")
+        built = derive("scene", "real:train")
+        (ROOT / "runs/long").mkdir(parents=True)
+        (ROOT / "runs/long/recipe.json").write_text(recipe_from(built, "long", "synth").model_dump_json())
+        again = recipe_from(built, "synth", "real:train", seed=1)
+        with pytest.raises(DlaError, match=r"the unfinished run long stale.*--force"):
+            already_built(built, "synth", again)
+        assert already_built(built, "scene", again) is None
+        changed = relabel("p0")
+        assert already_built(changed, "synth", recipe_from(changed, "synth", "real:train")) is None
+
+    @pytest.mark.parametrize("lost", ["synth", "synth/images-*", "synth/images-*/1.png", "synth/pages-*"])
+    def test_deleted_files_are_made_again_by_the_same_recipe(self, workspace, lost):
+        derive("synth", "real:train")
+        built, before = derive("scene", "synth"), files()
+        (path,) = (ROOT / "datasets").glob(lost)
+        path.rename("deleted")
+        assert already_built(built, "synth", recipe_from(built, "synth", "real:train")) is None
+        derive("synth", "real:train")
+        assert files() == before
+
+    def test_lost_pages_name_the_command_that_makes_them(self, workspace):
+        built = derive("synth", "real:train")
+        shutil.rmtree(ROOT / "datasets/synth")
+        with pytest.raises(DlaError, match="run `dla synth --name synth`"):
+            list(built.pages(Selection("synth")))
+
     def test_finished_work_is_recognised(self, workspace):
         built = derive("synth", "real:train")
         assert already_built(built, "synth", recipe_from(built, "synth", "real:train")) == built.dataset("synth")
@@ -367,6 +406,22 @@ class TestStreams:
         list(storing(pages, Workspace(create=True), "found", Recipe(step="xycut", command="dla xycut")))
         shutil.rmtree("a")
         assert contents() == {"found": ["1", "1-2"]}
+
+    def test_storing_the_same_files_again_does_nothing_and_other_pages_need_force(self):
+        def stream(index, force=False):
+            Path("1.png").write_bytes(encode(drawn_page(index)[1], ".png"))
+            pages = (source.load()[0] for source in file_sources([Path("1.png")], Reporter()))
+            list(storing(pages, Workspace(create=True), "found", Recipe(step="xycut", command="dla"), force=force))
+
+        stream(0)
+        derive("copy", "found")
+        before = files()
+        stream(0)
+        with pytest.raises(DlaError, match=r"make copy stale.*--force"):
+            stream(1)
+        assert files() == before
+        stream(1, force=True)
+        assert [page.fingerprint for page in Workspace().pages(Selection("found"))] == [mark(1)]
 
     def test_a_stream_that_is_not_read_to_its_end_stores_nothing(self, workspace):
         before = files()

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Force, On, Quiet, StoreAs, WorkspaceOption
+from dla_cli.cli.options import DEFAULT_WORKSPACE, Force, Jobs, On, Quiet, StoreAs, WorkspaceOption
 from dla_cli.cli.output import reporting, show, show_pages, show_table
 from dla_cli.errors import UsageError
 from dla_cli.page import Direction, Page
@@ -43,7 +43,7 @@ def command(
     on: On = None,
     name: StoreAs = None,
     force: Force = False,
-    jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Accepted; one core is used.")] = None,
+    jobs: Jobs = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
@@ -61,7 +61,7 @@ def command(
         if draw is not None:
             from dla_cli.order.drawing import drawing
 
-            pages = drawing(pages, draw, reporter)
+            pages = drawing(pages, draw, reporter, jobs)
         if output != "json":
             _show_text(pages, as_text if output == "text" else as_markdown, reporter)
         elif sys.stdout.isatty():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,10 +13,11 @@ from dla_cli.errors import DlaError
 from dla_cli.files import write_atomically
 from dla_cli.geometry import boxes_of
 from dla_cli.images import Pixels, encode
-from dla_cli.page import DEFAULT_DPI, Page
+from dla_cli.page import Page
+from dla_cli.parallel import one_opencv_thread, parallel_map
 from dla_cli.report.overlay import overlay
 from dla_cli.reporter import Reporter
-from dla_cli.workspace.streams import scan_of
+from dla_cli.workspace.streams import source_of
 
 _LONG_SIDE = 1400
 _INK = (190, 90, 20)
@@ -44,25 +46,29 @@ def draw_order(page: Page, pixels: Pixels | None = None) -> Pixels:
     return picture
 
 
-def drawing(pages: Iterable[Page], folder: Path, reporter: Reporter) -> Iterator[Page]:
+def drawing(pages: Iterable[Page], folder: Path, reporter: Reporter, jobs: int | None = None) -> Iterator[Page]:
     """Pass pages on, and write each one's picture as `<number>-<id>.order.png`."""
     if folder.exists() and not folder.is_dir():
         raise DlaError("it is a file, not a folder", "Give --draw a folder for the pictures.", folder)
-    for number, page in enumerate(pages, 1):
-        name = re.sub(r"[^\w.-]+", "_", "page" if page.id is None else str(page.id))[:50]
-        picture = draw_order(page, _pixels(page, reporter))
-        folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / f"{number:04d}-{name}.order.png", encode(picture, ".png"))
-        yield page
+    pictures = parallel_map(partial(_picture, reporter), pages, jobs, threads=True)
+    with one_opencv_thread():
+        for number, (page, picture) in enumerate(pictures, 1):
+            name = re.sub(r"[^\w.-]+", "_", "page" if page.id is None else str(page.id))[:50]
+            folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / f"{number:04d}-{name}.order.png", picture)
+            yield page
+
+
+def _picture(reporter: Reporter, page: Page) -> tuple[Page, bytes]:
+    return page, encode(draw_order(page, _pixels(page, reporter)), ".png")
 
 
 def _pixels(page: Page, reporter: Reporter) -> Pixels | None:
-    origin = page.origin
-    if scan := scan_of(page):
+    if source := source_of(page):
         try:
-            return scan.load((origin and origin.dpi) or DEFAULT_DPI)[1]
+            return source.read()[1]
         except DlaError as error:
             reporter.skip(error)
-    elif missing := page.image or (origin and origin.file):
+    elif missing := page.image or (page.origin and page.origin.file):
         reporter.note(f"{missing} is not here, so its order is drawn on white.")
     return None

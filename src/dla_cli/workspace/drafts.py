@@ -76,12 +76,14 @@ class DatasetDraft:
         record = self._record(classes, summary or {})
         previous = self.previous
         same_pages = previous and (previous.hash, previous.classes) == (record.hash, record.classes)
-        if previous and same_pages and (not self.recipe.inputs or previous.recipe.key == self.recipe.key):
+        repairs = same_pages and self.workspace.needs_repair(self.name)
+        same_recipe = previous and (not self.recipe.inputs or previous.recipe.key == self.recipe.key)
+        if previous and same_pages and same_recipe and not repairs:
             return previous
         root = self.workspace.root
         with self.workspace.edit() as manifest:
             current = manifest.datasets.get(self.name)
-            if current is not None and current.hash == record.hash and current.recipe == record.recipe:
+            if current and (current.hash, current.recipe) == (record.hash, record.recipe) and not repairs:
                 return current
             missing = [f for f in record.folders if f != self._folder and not (root / f).is_dir()]
             if current != self.previous or missing:
@@ -131,7 +133,7 @@ class DatasetDraft:
 
 
 def already_built(workspace: Workspace, name: str, recipe: Recipe, *, force: bool = False) -> Dataset | None:
-    """For a step that replaces dataset `name`: its record if this very recipe made it, else None.
+    """For a step that replaces dataset `name`: its record if this very recipe made it and it is whole, else None.
 
     Refuses to replace ingested pages, the step's own input or, without `force`, what something depends on.
     """
@@ -144,8 +146,14 @@ def already_built(workspace: Workspace, name: str, recipe: Recipe, *, force: boo
     if existing.recipe.step == "ingest":
         raise DlaError(f"dataset {name!r} holds ingested pages", "Choose another --name.", workspace.root)
     if existing.recipe.key == recipe.key and existing.recipe.inputs == recipe.inputs:
-        return existing
-    if (dependents := manifest.dependents(name)) and not force:
+        return None if workspace.needs_repair(name) else existing
+    if not force:
+        refuse_if_needed(workspace, name)
+    return None
+
+
+def refuse_if_needed(workspace: Workspace, name: str) -> None:
+    """Raise if something depends on a dataset that is about to be replaced."""
+    if dependents := workspace.dependents(name):
         cause = f"replacing dataset {name!r} would make {', '.join(dependents)} stale"
         raise DlaError(cause, "Add --force, or choose another --name.", workspace.root)
-    return None

@@ -14,12 +14,20 @@ from pydantic import ValidationError
 from dla_cli.errors import DlaError
 from dla_cli.files import write_atomically
 from dla_cli.page import Page
-from dla_cli.workspace.manifest import UNSPLIT, Dataset, Manifest, Model, Selection
+from dla_cli.workspace.manifest import UNSPLIT, Dataset, Manifest, Model, Recipe, Selection
 
 DEFAULT_ROOT = "dla-work"
 LOCK_SECONDS = 10.0
 _OWN = {"manifest.yaml", "datasets", "models", "runs", ".staging", ".lock"}
-_MAKERS = {"real": "dla ingest SRC", "synth": "dla synth"}
+_MAKERS = {
+    "real": "dla ingest SRC",
+    "synth": "dla synth",
+    "synth-test": "dla synth real:test",
+    "scene": "dla augment",
+    "scene-test": "dla augment real:test",
+    "scan": "dla augment --preset scan",
+    "scan-test": "dla augment real:test --preset scan",
+}
 
 
 class Workspace:
@@ -51,7 +59,7 @@ class Workspace:
     def dataset(self, name: str) -> Dataset:
         """A dataset's record, stale or not."""
         if name not in self.manifest.datasets:
-            make = f"Run `{_MAKERS[name]}` first. " if name in _MAKERS else ""
+            make = f"Run `{self.here(_MAKERS[name])}` first. " if name in _MAKERS else ""
             known = ", ".join(self.manifest.datasets) or "none"
             raise DlaError(f"there is no dataset {name!r}", f"{make}The datasets are: {known}.", self.root)
         return self.manifest.datasets[name]
@@ -60,7 +68,7 @@ class Workspace:
         """A model's name and record; by default the newest."""
         models = self.manifest.models
         if not models:
-            raise DlaError("there is no model yet", "Run `dla train` first.", self.root)
+            raise DlaError("there is no model yet", f"Run `{self.here('dla train')}` first.", self.root)
         name = name or next(reversed(models))
         if name not in models:
             raise DlaError(f"there is no model {name!r}", f"The models are: {', '.join(models)}.", self.root)
@@ -76,6 +84,16 @@ class Workspace:
         recipes = sorted(self.root.glob("runs/*/recipe.json"), key=lambda path: path.stat().st_mtime)
         return [path.parent.name for path in recipes if path.parent.name not in self.manifest.models]
 
+    def dependents(self, name: str) -> list[str]:
+        """What replacing a dataset would make stale: datasets and models, and the unfinished runs that can go on."""
+        found = self.manifest.dependents(name)
+        for run in self.unfinished_runs():
+            with suppress(OSError, ValidationError):  # it has just ended, or is past resuming anyway
+                recipe = Recipe.model_validate_json((self.root / "runs" / run / "recipe.json").read_bytes())
+                if name in self.manifest.ancestors(recipe) and not self.manifest.why_stale(recipe):
+                    found.append(f"the unfinished run {run}")
+        return found
+
     def inputs(self, selections: Iterable[Selection]) -> dict[str, str]:
         """A recipe's `inputs`. Refuses a selection that is missing, empty or stale."""
         hashes = {}
@@ -90,7 +108,7 @@ class Workspace:
                 if not dataset.recipe.inputs:
                     name = "" if selection.dataset == "real" else f" {selection.dataset}"
                     again = "" if UNSPLIT in dataset.splits or selection.split == "test" else " --reassign"
-                    remedy = f"Run `dla split{name}{again}` first."
+                    remedy = f"Run `{self.here(f'dla split{name}{again}')}` first."
                 raise DlaError(f"dataset {selection.dataset!r} has no {selection.split} pages", remedy, self.root)
             hashes[str(selection)] = current
         return hashes
@@ -99,7 +117,8 @@ class Workspace:
         """Stream stored pages, stale or not: `inputs` is the check. `image` is relative to the workspace."""
         dataset = self.dataset(selection.dataset)
         path, left = self.root / dataset.pages, sum(part.pages for part in dataset.splits.values())
-        remedy = "If another command replaced the dataset just now, run this one again; otherwise restore the file."
+        repair = f"run `{self.here(dataset.recipe.command)}`" if dataset.recipe.inputs else "restore the file"
+        remedy = f"If another command replaced the dataset just now, run this one again; otherwise {repair}."
         damaged = DlaError("the dataset's pages are missing or damaged", remedy, path)
         try:
             with path.open("rb") as file:
@@ -111,6 +130,15 @@ class Workspace:
             raise damaged from None
         if left:
             raise damaged
+
+    def needs_repair(self, name: str) -> bool:
+        """Whether a dataset that can be made again has lost its pages or an image, as when somebody frees space."""
+        if not self.dataset(name).recipe.inputs:
+            return False
+        try:
+            return not all(self.image(page).is_file() for page in self.pages(Selection(name)) if page.image)
+        except DlaError:
+            return True
 
     def image(self, page: Page) -> Path:
         """The file with a stored page's pixels."""

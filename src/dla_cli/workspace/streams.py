@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from dla_cli.errors import DlaError
+from dla_cli.files import digest
 from dla_cli.page import DEFAULT_DPI, Page
 from dla_cli.reporter import Reporter
-from dla_cli.workspace.drafts import DatasetDraft, already_built
+from dla_cli.workspace.drafts import DatasetDraft, already_built, refuse_if_needed
 from dla_cli.workspace.manifest import Recipe, Selection
 from dla_cli.workspace.store import Workspace
 
 if TYPE_CHECKING:
-    from dla_cli.formats.scans import Scan
     from dla_cli.images import Pixels
 
 R = TypeVar("R")
@@ -27,10 +27,17 @@ _PDF_PAGES_FOR_PROCESSES = 40
 
 @dataclass(frozen=True)
 class Source:
-    """A page that a worker can load. `load` pickles; PDF pages must not be loaded from two threads at once."""
+    """A page that a worker can load. `load` pickles."""
 
     load: Callable[[], tuple[Page, "Pixels"]]
     is_pdf: bool = False
+
+    def read(self) -> tuple[Page, "Pixels"]:
+        """`load`, safe from any thread."""
+        from dla_cli.parallel import PDF_LOCK
+
+        with PDF_LOCK if self.is_pdf else nullcontext():
+            return self.load()
 
 
 def file_sources(paths: Iterable[Path], reporter: Reporter, dpi: float = DEFAULT_DPI) -> Iterator[Source]:
@@ -79,12 +86,8 @@ def map_sources(
 
 
 def _apply(function: Callable[[Page, "Pixels"], R], source: Source) -> R | DlaError:
-    from dla_cli.parallel import PDF_LOCK
-
     try:
-        with PDF_LOCK if source.is_pdf else nullcontext():
-            page, pixels = source.load()
-        return function(page, pixels)
+        return function(*source.read())
     except DlaError as error:
         return error
 
@@ -106,32 +109,44 @@ def storing(
     With `recipe.inputs`, the pages are that selection's and share its images. Otherwise their pixels are copied
     in, from `image` or `origin` where those open, and they carry no split: only `split` hands those out.
     """
-    # Files can change under one recipe, so finished work is recognised by the result's hash, in `commit`.
     existing = already_built(workspace, name, recipe, force=force)
-    if existing and not recipe.inputs and not force and workspace.manifest.dependents(name):
-        raise DlaError(f"something was made from dataset {name!r}", "Add --force, or choose another --name.")
+    # Files can change under one recipe, so finished work is recognised by its result.
+    earlier = [_content(page) for page in workspace.pages(Selection(name))] if existing and not force else None
     with DatasetDraft.open(workspace, name, recipe) as draft:
         taken: set[str] = set()
+        contents = []
         for index, page in enumerate(pages):
             if recipe.inputs:
                 image = page.image and Path(page.image).relative_to(workspace.root).as_posix()
-                draft.add(page.but(image=image, derived_from=[str(page.id)]))
+                stored = page.but(image=image, derived_from=[str(page.id)])
             else:
-                draft.add(_copied_in(page, index, draft, taken))
+                stored = _copied_in(page, index, draft, taken)
+            draft.add(stored)
+            contents.append(_content(stored))
             yield page
-        if taken or recipe.inputs:
+        if contents and contents != earlier:
+            if earlier is not None:
+                refuse_if_needed(workspace, name)
             draft.commit()
 
 
-def scan_of(page: Page) -> "Scan | None":
+def _content(page: Page) -> str:
+    """A hash of a stored page, less the folder of its image and the split that it may have been given since."""
+    return digest(page.but(image=None, split=None).to_json())
+
+
+def source_of(page: Page) -> Source | None:
     """Where a streamed page's pixels are: its `image`, or else its `origin`, if that file is there."""
     from dla_cli.formats.scans import Scan
 
+    origin = page.origin
     if page.image and Path(page.image).is_file():
-        return Scan(Path(page.image))
-    if page.origin and page.origin.file and Path(page.origin.file).is_file():
-        return Scan(Path(page.origin.file), page.origin.page)
-    return None
+        scan = Scan(Path(page.image))
+    elif origin and origin.file and Path(origin.file).is_file():
+        scan = Scan(Path(origin.file), origin.page)
+    else:
+        return None
+    return Source(partial(scan.load, (origin and origin.dpi) or DEFAULT_DPI), scan.is_pdf)
 
 
 def _copied_in(page: Page, index: int, draft: DatasetDraft, taken: set[str]) -> Page:
@@ -142,13 +157,14 @@ def _copied_in(page: Page, index: int, draft: DatasetDraft, taken: set[str]) -> 
         page_id += f"-{index + 1}"
     taken.add(page_id)
     page = page.but(id=page_id, split=None, derived_from=None)
-    origin, scan = page.origin, scan_of(page)
-    if scan is None:
+    source = source_of(page)
+    if source is None:
         return page.but(image=None)
-    found, pixels = scan.load((origin and origin.dpi) or DEFAULT_DPI)
+    found, pixels = source.read()
     if page.width and page.height and page.size != found.size:
         cause = "it is {}x{} px, but its page says {}x{}".format(*found.size, *page.size)
-        raise DlaError(cause, "Correct the page's width and height, or its image.", scan.path)
+        file = found.origin.file if found.origin else None
+        raise DlaError(cause, "Correct the page's width and height, or its image.", file)
     mark = fingerprint(pixels)
     (draft.images / f"{mark}.png").write_bytes(encode(pixels, ".png"))
     return page.but(image=draft.stored(f"{mark}.png"), fingerprint=mark, width=found.width, height=found.height)
