@@ -38,18 +38,21 @@ class Artefact:
 
     def predict(self, pixels: Pixels) -> list[Block]:
         """The blocks that reach MinerU's thresholds, with its class names. For MinerU 4 they are in reading order."""
-        rows = self._runner(self._rendered(pixels) if self.generation.is_onnx else pixels).tolist()
-        kept = (row for row in rows if row[4] >= self.generation.threshold)
-        blocks = [Block(bbox=row[:4], score=row[4], label=self.generation.classes[int(row[5])]) for row in kept]
-        return self._enlarged(blocks, pixels) if self.generation.is_onnx else blocks
+        seen = self._as_seen(pixels) if self.generation.is_onnx else pixels  # the older ones resize in their own way
+        rows = (row for row in self._runner(seen).tolist() if row[4] >= self.generation.threshold)
+        blocks = [Block(bbox=row[:4], score=row[4], label=self.generation.classes[int(row[5])]) for row in rows]
+        return _on_the_page(blocks, seen, pixels)
 
     def expected(self, pixels: Pixels) -> list[Block]:
         """The upright blocks of `dla predict` at the size that MinerU allows, with the model's class names."""
-        return self._enlarged(self.detector.predict(self._rendered(pixels), self.min_score, self.refines), pixels)
+        seen = self._as_seen(pixels)
+        return _on_the_page(self.detector.predict(seen, self.min_score, self.refines), seen, pixels)
 
-    def _rendered(self, pixels: Pixels) -> Pixels:
-        return fit(pixels, min(max(pixels.shape[:2]), self.generation.side))
+    def _as_seen(self, pixels: Pixels) -> Pixels:
+        is_whole = self.generation.is_onnx and max(pixels.shape[:2]) <= self.generation.side
+        return pixels if is_whole else fit(pixels, self.generation.side)
 
-    def _enlarged(self, blocks: list[Block], pixels: Pixels) -> list[Block]:
-        factor = max(1, max(pixels.shape[:2]) / self.generation.side)
-        return [block.but(bbox=tuple(factor * value for value in block.box), polygon=None) for block in blocks]
+
+def _on_the_page(blocks: list[Block], seen: Pixels, page: Pixels) -> list[Block]:
+    factor = max(page.shape[:2]) / max(seen.shape[:2])
+    return [block.but(bbox=tuple(factor * value for value in block.box), polygon=None) for block in blocks]

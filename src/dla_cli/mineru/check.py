@@ -1,22 +1,26 @@
 """An export against `dla predict`, on pages fed as MinerU feeds them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from dla_cli.classes import normal
+from dla_cli.detect.machine import one_thread_each
 from dla_cli.errors import DlaError
 from dla_cli.geometry import boxes_of, iou
-from dla_cli.images import Pixels
+from dla_cli.images import Pixels, read_image
 from dla_cli.metrics.detection import score_detections
 from dla_cli.mineru.artefact import Artefact
 from dla_cli.mineru.mapping import Target
 from dla_cli.page import Block, Page
+from dla_cli.reporter import Reporter
+from dla_cli.workspace import Selection, Workspace
 
 MIN_IOU = 0.75
 MIN_AGREEMENT = 0.9
 MAX_LOSS = 0.02
+_PAGES, _PAGES_FOR_LOSS, _MOST_PAGES = 8, 32, 200
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,9 @@ class Comparison:
     expected: int
     exported: int
     matched: int
-    expected_map50_95: float | None
-    exported_map50_95: float | None
+    expected_map50_95: float | None = None
+    exported_map50_95: float | None = None
+    loses_too_much: bool = False
 
     @property
     def agreement(self) -> float:
@@ -41,26 +46,81 @@ class Comparison:
         return (self.expected_map50_95 or 0) - (self.exported_map50_95 or 0)
 
 
+def pages_to_check(workspace: Workspace | None, model: str, on: str | None) -> list[Page]:
+    """The named pages, or else ingested ones: of the model's own data if there are some, and never its test pages."""
+    if workspace is None:
+        return []
+    manifest = workspace.manifest
+    if on is not None:
+        workspace.inputs([Selection.parse(on)])
+        return list(workspace.pages(Selection.parse(on)))
+    inputs = manifest.models[model].recipe.inputs if model in manifest.models else {}
+    validation = [Selection.parse(text).dataset for text in inputs if text.endswith(":val")]
+    names = [*validation, *(Selection.parse(text).dataset for text in reversed(inputs)), *manifest.datasets]
+    for name in names:
+        if name in manifest.datasets and manifest.datasets[name].recipe.step == "ingest":
+            pages = [page for page in workspace.pages(Selection(name)) if page.image and page.split != "test"]
+            if pages:
+                return pages
+    return []
+
+
+def check_export(artefact: Artefact, workspace: Workspace | None, pages: list[Page], reporter: Reporter) -> Comparison:
+    """Compare on a few of the pages, and refuse an export that falls short."""
+
+    def run(count: int) -> Comparison:
+        with one_thread_each():  # on a busy machine, threads that wait for each other take many times as long
+            return compare(artefact, reporter.track(_loaded(workspace, pages, count), "Checking the export"))
+
+    comparison = run(_PAGES if artefact.generation.is_onnx else _PAGES_FOR_LOSS)
+    if comparison.loss > MAX_LOSS and len(pages) > comparison.pages:  # more pages tell it from chance
+        comparison = run(_MOST_PAGES)
+    _require_agreement(comparison, artefact)
+    return comparison
+
+
+def _loaded(workspace: Workspace | None, pages: list[Page], count: int) -> Iterator[tuple[Page, Pixels]]:
+    """So many pages, evenly spread; built-in ones for a model file that comes with none."""
+    if workspace is None or not pages:
+        from dla_cli.typeset import demo_pages
+
+        return ((page.but(labels="none"), pixels) for page, pixels in demo_pages(f"demo:pages:{count}", jobs=1))
+    count = min(count, len(pages))
+    chosen = (pages[index * len(pages) // count] for index in range(count))
+    return ((page, read_image(workspace.image(page))) for page in chosen)
+
+
 def compare(artefact: Artefact, pages: Iterable[tuple[Page, Pixels]]) -> Comparison:
     """Run both on each page."""
-    counts, truths, expected_pages, exported_pages = np.zeros(4, dtype=np.int64), [], [], []
+    counts, labelled = np.zeros(4, dtype=np.int64), []
     for page, pixels in pages:
         expected, exported = _mapped(artefact.expected(pixels), artefact.targets), artefact.predict(pixels)
         exported, matched = _matched(exported, expected, artefact.targets)
         counts += (1, len(expected), len(exported), matched)
         if page.labels == "given":
-            truths.append(page.but(blocks=_mapped(page.blocks, artefact.targets)))
-            expected_pages.append(page.but(blocks=expected))
-            exported_pages.append(page.but(blocks=exported))
-
-    def score(found: list[Page]) -> float | None:
-        return score_detections(zip(truths, found, strict=True)).map50_95 if any(p.blocks for p in truths) else None
-
+            truth = _mapped(page.blocks, artefact.targets)
+            labelled.append([page.but(blocks=blocks) for blocks in (truth, expected, exported)])
     pages_run, expected_boxes, exported_boxes, matches = counts.tolist()
-    return Comparison(pages_run, expected_boxes, exported_boxes, matches, score(expected_pages), score(exported_pages))
+    if not any(truth.blocks for truth, _, _ in labelled):
+        return Comparison(pages_run, expected_boxes, exported_boxes, matches)
+    before, after = _scores(labelled)
+    loses = before - after > MAX_LOSS and _is_no_accident(labelled)
+    return Comparison(pages_run, expected_boxes, exported_boxes, matches, round(before, 4), round(after, 4), loses)
 
 
-def require_agreement(comparison: Comparison, artefact: Artefact) -> None:
+def _scores(labelled: list[list[Page]]) -> list[float]:
+    """mAP50-95 of `dla predict` and of the export, from each page's truth and their two results."""
+    return [score_detections((pages[0], pages[which]) for pages in labelled).map50_95 for which in (1, 2)]
+
+
+def _is_no_accident(labelled: list[list[Page]]) -> bool:
+    """Whether the export loses in 19 of 20 resamples. One block of a rare class can move mAP by more than the limit."""
+    draws = np.random.default_rng(0).integers(len(labelled), size=(40, len(labelled)))
+    scores = np.array([_scores([labelled[index] for index in draw]) for draw in draws])
+    return bool(np.mean(scores[:, 0] > scores[:, 1]) >= 0.95)
+
+
+def _require_agreement(comparison: Comparison, artefact: Artefact) -> None:
     """Refuse an export that differs from `dla predict`, or that cannot be told from one that finds nothing."""
     generation, on = artefact.generation, f"on {comparison.pages} page{'s' * (comparison.pages != 1)}"
     if not comparison.expected and not comparison.exported:
@@ -80,7 +140,7 @@ def require_agreement(comparison: Comparison, artefact: Artefact) -> None:
             f"{comparison.matched} of its {comparison.exported} boxes match the {comparison.expected} of dla predict"
         )
         raise DlaError(f"the export failed its check: {counts} {on}, under {MIN_AGREEMENT:.0%}", remedy)
-    if not generation.is_onnx and comparison.loss > MAX_LOSS:
+    if comparison.loses_too_much and not generation.is_onnx:
         raise DlaError(f"the export loses {comparison.loss:.3f} mAP50-95 {on}, more than {MAX_LOSS}", remedy)
 
 

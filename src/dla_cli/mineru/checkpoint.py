@@ -32,6 +32,7 @@ def build(finder: BlockFinder) -> bytes:
     vars(layer).update(f=-1, i=0, _modules={"0": _Call(torch.jit.load, _Call(io.BytesIO, _scripted(finder)))})
     state = vars(nn.Module()) | {
         "_modules": {"model": nn.Sequential(layer)},
+        "_parameters": {"marker": nn.Parameter(torch.zeros(1), requires_grad=False)},  # the fork asks it for the device
         "names": dict(enumerate(finder.generation.classes)),
         "stride": torch.tensor([float(_STRIDE)]),
         "save": [],

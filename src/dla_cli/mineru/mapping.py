@@ -47,7 +47,7 @@ _BY_ROLE: dict[Role, tuple[str | None, str | None]] = {
 BOUNDARIES = ("header", "header_image", "footer", "footer_image", "number")
 """MinerU 4 takes all that lies between such a block and the page's edge for a header or footer."""
 
-_OUT_OF_THE_TEXT = (*BOUNDARIES, "aside_text", "footnote", "abandon", "formula_caption", "reference")
+_OUT_OF_THE_TEXT = (*BOUNDARIES, "aside_text", "abandon", "formula_caption", "reference")
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dla_cli.errors import DlaError
 from dla_cli.mineru import swapping
@@ -15,14 +14,9 @@ from dla_cli.mineru.mapping import map_classes, warnings
 from dla_cli.mineru.versions import GENERATIONS, Generation, generation_of
 from dla_cli.page import Direction, Page
 from dla_cli.reporter import Reporter
-from dla_cli.workspace import Evaluation, Export, Recipe, Selection, Workspace, command_line
-
-if TYPE_CHECKING:
-    from dla_cli.images import Pixels
+from dla_cli.workspace import Evaluation, Export, Recipe, Workspace, command_line
 
 DEFAULT_FOLDER = Path("mineru-layout")
-# The checkpoint is also held to a loss of mAP, which takes more pages to tell from chance.
-_CHECK_PAGES = {4: 8, 2: 32, 1: 32}
 
 
 @dataclass(frozen=True)
@@ -50,19 +44,17 @@ def export_mineru(
     from dla_cli.detect.predict import open_detector
     from dla_cli.mineru.artefact import Artefact
     from dla_cli.mineru.card import model_card
-    from dla_cli.mineru.check import compare, require_agreement
+    from dla_cli.mineru.check import check_export, pages_to_check
 
     name, detector = open_detector(model, root, "cpu")
     workspace = Workspace(root) if options.on or (root / "manifest.yaml").exists() else None
     is_stored = workspace is not None and name in workspace.manifest.models
     name = name if is_stored else Path(name).name
     targets = map_classes(detector.classes, generation, options.map)
-    pages = _pages_to_check(workspace, name, options.on)
+    pages = pages_to_check(workspace, name, options.on)
     direction = options.direction or _usual_direction(pages)
     artefact = Artefact(detector, generation, targets, options.min_score, direction)
-    loaded = _loaded(workspace, pages, _CHECK_PAGES[generation.number])
-    comparison = compare(artefact, reporter.track(loaded, "Checking the export"))
-    require_agreement(comparison, artefact)
+    comparison = check_export(artefact, workspace, pages, reporter)
 
     remarks = warnings(targets, generation, options.map)
     if detector.edges is not None and detector.task == "obb":
@@ -74,7 +66,7 @@ def export_mineru(
         "min_score": options.min_score,
         "direction": direction if generation.is_onnx else None,
         "classes": [asdict(target) | {"remark": target.remark} for target in targets],
-        "check": asdict(comparison),
+        "check": {key: value for key, value in asdict(comparison).items() if type(value) in (int, float)},
         "warnings": remarks,
     }
     if options.install:
@@ -128,41 +120,9 @@ def _require_room(options: ExportOptions, generation: Generation, theirs: Instal
     theirs.line_in_place()
 
 
-def _pages_to_check(workspace: Workspace | None, model: str, on: str | None) -> list[Page]:
-    """The named pages, or else ingested ones: of the model's own data if there are some, and never its test pages."""
-    if workspace is None:
-        return []
-    manifest = workspace.manifest
-    if on is not None:
-        workspace.inputs([Selection.parse(on)])
-        return list(workspace.pages(Selection.parse(on)))
-    inputs = manifest.models[model].recipe.inputs if model in manifest.models else {}
-    validation = [Selection.parse(text).dataset for text in inputs if text.endswith(":val")]
-    names = [*validation, *(Selection.parse(text).dataset for text in reversed(inputs)), *manifest.datasets]
-    for name in names:
-        if name in manifest.datasets and manifest.datasets[name].recipe.step == "ingest":
-            pages = [page for page in workspace.pages(Selection(name)) if page.image and page.split != "test"]
-            if pages:
-                return pages
-    return []
-
-
 def _usual_direction(pages: list[Page]) -> Direction:
     counts = Counter(page.direction for page in pages if page.direction)
     return counts.most_common(1)[0][0] if counts else "ltr"
-
-
-def _loaded(workspace: Workspace | None, pages: list[Page], count: int) -> Iterator[tuple[Page, "Pixels"]]:
-    """So many pages, evenly spread; built-in ones for a model file that comes with none."""
-    from dla_cli.images import read_image
-
-    if workspace is None or not pages:
-        from dla_cli.typeset import demo_pages
-
-        return ((page.but(labels="none"), pixels) for page, pixels in demo_pages(f"demo:pages:{count}", jobs=1))
-    count = min(count, len(pages))
-    chosen = (pages[index * len(pages) // count] for index in range(count))
-    return ((page, read_image(workspace.image(page))) for page in chosen)
 
 
 def _held_out(workspace: Workspace | None, model: str) -> list[Evaluation]:
@@ -223,7 +183,7 @@ def _record(workspace: Workspace, model: str, options: ExportOptions, summary: d
         folder=summary["folder"],
         installed=options.install,
         classes={target["label"]: target["name"] for target in summary["classes"]},
-        check={key: value for key, value in summary["check"].items() if value is not None},
+        check=summary["check"],
     )
     with workspace.edit() as manifest:
         manifest.exports = [*(one for one in manifest.exports if one.folder != export.folder), export]
