@@ -29,6 +29,7 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "JPEG2000", "GIF")
 _COPIED = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "TIFF": ".tif", "WEBP": ".webp"}
 _ORIENTATION = 0x0112
 _PNG_UP_FILTER = 2
+_PNG_BAND = 64
 
 
 def check_size(width: float, height: float, file: Path) -> None:
@@ -176,12 +177,20 @@ def encode(pixels: Pixels, suffix: str = ".jpg") -> bytes:
 def _png(pixels: Pixels) -> bytes:
     """Written here to deflate with ISA-L: with zlib, storing a PDF's page takes longer than rendering it."""
     height, width = pixels.shape[:2]
-    rows = (pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)).reshape(height, -1)
-    lines = np.empty((height, 1 + rows.shape[1]), np.uint8)
-    lines[:, 0], lines[0, 1:] = _PNG_UP_FILTER, rows[0]
-    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:], casting="unsafe")
+    deflate, parts = isal_zlib.compressobj(1), [b"IDAT"]
+    lines = np.full((_PNG_BAND, 1 + pixels[0].size), _PNG_UP_FILTER, np.uint8)
+    above = np.zeros(pixels[0].size, np.uint8)
+    for top in range(0, height, _PNG_BAND):  # in bands, which stay in the processor's cache
+        band = pixels[top : top + _PNG_BAND]
+        rows = np.asarray(band if band.ndim == 2 else cv2.cvtColor(band, cv2.COLOR_BGR2RGB), np.uint8).reshape(
+            len(band), -1
+        )
+        np.subtract(rows[0], above, out=lines[0, 1:])
+        np.subtract(rows[1:], rows[:-1], out=lines[1 : len(rows), 1:])
+        parts.append(deflate.compress(lines[: len(rows)].data))
+        above = rows[-1]
     header = struct.pack(">IIBBBBB", width, height, 8, 0 if pixels.ndim == 2 else 2, 0, 0, 0)
-    chunks = (b"IHDR" + header, b"IDAT" + isal_zlib.compress(lines.data, 1), b"IEND")
+    chunks = (b"IHDR" + header, b"".join([*parts, deflate.flush()]), b"IEND")
     framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", isal_zlib.crc32(chunk)) for chunk in chunks)
     return b"".join((b"\x89PNG\r\n\x1a\n", *framed))
 

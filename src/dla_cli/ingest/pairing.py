@@ -79,6 +79,7 @@ def _claims(
 def _choose(scan: Scan, rivals: list[Entry], source: Source, findings: Findings, reporter: Reporter) -> Entry:
     """Of several label files for one page: given labels, then the richest format, then the nearest file."""
     if len(rivals) > 1:
+        rivals.sort(key=lambda entry: entry.split is None)  # train.json before an all.json that repeats it
         rivals.sort(key=lambda e: (e.labels != "given", _RICHEST_FIRST[e.format], -nearness(e.file, scan.path)))
     chosen = rivals[0]
     for other in rivals[1:]:
