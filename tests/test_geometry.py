@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from dla_cli import geometry
 from dla_cli.geometry import areas, boxes_of, inside, intersections, iou, overlapping
 from dla_cli.page import Block
-from dla_cli.polygons import clip_corners, clip_outline, oriented_box, polygon_iou, shape_areas, shapes_of
+from dla_cli.polygons import clip_corners, oriented_box, polygon_iou, shape_areas, shapes_of
 
 coordinate = st.integers(-40, 140)
 point = st.tuples(coordinate, coordinate)
@@ -112,26 +112,6 @@ def test_a_turned_rectangle_is_its_own_oriented_box_from_any_start(degrees, size
 
 def test_of_equally_small_rectangles_the_upright_one_wins():
     assert oriented_box(SQUARE[:3]).tolist() == SQUARE.tolist()
-
-
-@given(outlines)
-def test_clipping_keeps_the_part_on_the_page(outline):
-    hull = shapely.multipoints(outline).convex_hull
-    if hull.area:
-        clipped = clip_outline(shapely.get_coordinates(hull)[:-1], 100, 80)
-        assert ((clipped >= 0) & (clipped <= (100, 80))).all()
-        assert abs(clockwise_area(clipped)) == pytest.approx(hull.intersection(shapely.box(0, 0, 100, 80)).area)
-
-
-def test_clipping_leaves_alone_what_is_on_the_page_and_drops_what_is_off_it():
-    assert clip_outline(SQUARE[::-1], 10, 10).tolist() == SQUARE[::-1].tolist()
-    for off in (SQUARE + 50, SQUARE + 10, [(-5, 0), (0, 0), (5, 0)]):
-        assert clip_outline(off, 10, 10).shape == (0, 2)
-
-
-def test_of_an_outline_that_the_edge_cuts_in_two_the_larger_piece_stays_clockwise():
-    arch = [(0, 9), (2, 9), (2, -1), (5, -1), (5, 9), (9, 9), (9, -5), (0, -5)]
-    assert clockwise_area(clip_outline(arch, 10, 10)) == 36
 
 
 def test_clipped_corners_stay_four():

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dla_cli.metrics.order import LOWER_IS_BETTER, score_order
+from dla_cli.metrics.order import score_order
 from dla_cli.page import Block, Page
 
 EXACT = {"order_edit": 0, "order_tau": 1, "order_ard": 0, "order_bleu": 1, "order_matched": 1}
@@ -94,7 +94,6 @@ def test_text_is_compared_in_order_whatever_its_blocks_and_spacing():
     assert "text_edit" not in score(page, [row(0), row(1)])
     both = score_order([(page, merged), (page, Page(blocks=[]))])
     assert both["text_edit"] == 0.5
-    assert both.keys() >= LOWER_IS_BETTER
 
 
 def test_edit_distance_agrees_with_the_reference_scorer(shared):

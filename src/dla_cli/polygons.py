@@ -73,23 +73,6 @@ def polygon_iou(a: Iterable[ArrayLike], b: Iterable[ArrayLike]) -> Floats:
     return result
 
 
-def clip_outline(outline: ArrayLike, width: float, height: float) -> Floats:
-    """The part of an outline that lies on the page, `[n, 2]`; `[0, 2]` if none does.
-
-    An outline that is wholly on the page comes back as it is. Any other comes back clockwise, with corners added
-    where it meets the page's edge; if the edge cuts it into several pieces, the largest is kept.
-    """
-    points = np.asarray(outline, dtype=np.float64)
-    if (points == clip_corners(points, width, height)).all():
-        return points
-    pieces = shapely.get_parts(shapely.intersection(shapes_of([points])[0], shapely.box(0, 0, width, height)))
-    sizes = shape_areas(pieces)
-    if not sizes.any():
-        return np.empty((0, 2))
-    ring = shapely.orient_polygons(pieces[sizes.argmax()]).exterior  # anticlockwise with y up is clockwise here
-    return clip_corners(shapely.get_coordinates(ring)[:-1], width, height)
-
-
 def clip_corners(corners: ArrayLike, width: float, height: float) -> Floats:
     """Each point of `[..., 2]` moved to the nearest point of the page, so that four corners stay four."""
     return np.asarray(corners, dtype=np.float64).clip(0, (width, height))

@@ -12,7 +12,6 @@ from rapidfuzz.distance import Levenshtein
 from dla_cli.geometry import boxes_of, inside, iou
 from dla_cli.page import Block, Page
 
-LOWER_IS_BETTER = frozenset({"order_edit", "order_ard", "text_edit"})
 _MATCH = 0.5
 _LONGEST_GRAM = 4
 
