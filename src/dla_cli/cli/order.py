@@ -19,6 +19,8 @@ dla order page.json
 dla predict paper.pdf | dla order --headers drop --format markdown
 """
 
+_ERASE_LINE = "\r\x1b[K"
+
 
 def command(
     file: Annotated[
@@ -77,6 +79,8 @@ def _show_text(pages: Iterable[Page], render: Callable[[Page], str], reporter: R
     for page in pages:
         textless += bool(page.blocks) and not any(block.text for block in page.blocks)
         if text := render(page):
+            if sys.stdout.isatty():  # the command before us in the pipe may have its progress bar on this line
+                sys.stdout.write(_ERASE_LINE)
             show(separator + text.replace("\r\n", "\n"))
             sys.stdout.flush()
             separator = "\n"

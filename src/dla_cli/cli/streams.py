@@ -1,5 +1,6 @@
 """What the commands that find blocks share: pages from files or `--on`, printed, and stored with `--name`."""
 
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -39,13 +40,8 @@ def stream_pages(
     dpi: int,
     workspace: Path,
     quiet: bool,
-    parameters: dict[str, Any] | None = None,
 ) -> None:
-    """Print the pages that `find` makes of the sources.
-
-    `options` are the command's own, for the recorded command line. `parameters` is whatever else decides the
-    result, such as a model's hash.
-    """
+    """Print the pages that `find` makes of the sources. `options` are the command's own, for the recipe."""
     from dla_cli.cli.output import reporting, show_pages
     from dla_cli.workspace import Recipe, Selection, Workspace, command_line
     from dla_cli.workspace.streams import file_sources, require_some, stored_sources, storing
@@ -58,11 +54,15 @@ def stream_pages(
         else:
             store, selection = Workspace(workspace), Selection.parse(on)
             sources, inputs = stored_sources(store, selection), store.inputs([selection])
+        total = None
+        if sys.stderr.isatty() and not quiet:  # the bar's time left needs a count; a pipeline starts sooner without
+            listed = list(sources)
+            sources, total = iter(listed), len(listed)
         pages = require_some(find(sources, reporter), reporter)
         if name is not None:
             command = command_line(step, files or [], on=on, **options, name=name)
-            recipe = Recipe(step=step, command=command, parameters=options | (parameters or {}), inputs=inputs)
+            recipe = Recipe(step=step, command=command, parameters=options, inputs=inputs)
             pages = storing(pages, Workspace(workspace, create=True), name, recipe, force=force)
-        show_pages(reporter.track(pages, "Pages"))
+        show_pages(reporter.track(pages, "Pages", total))
         if name is not None:
             reporter.note(f"Stored as dataset {name!r}.")
