@@ -22,7 +22,7 @@ def on_terminal(dla_process):
         screen, terminal = pty.openpty()
         streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: terminal}
         shown = b""
-        with dla_process(*arguments, env={"TERM": "xterm"}, **streams) as process, open(screen, "rb", 0) as file:
+        with dla_process(*arguments, env={"TERM": "xterm"}, **streams) as process, os.fdopen(screen, "rb", 0) as file:
             os.close(terminal)
             with suppress(OSError):  # Linux's way to say that the command has ended
                 while chunk := file.read(4096):
