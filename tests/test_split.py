@@ -96,6 +96,18 @@ def test_a_new_split_names_the_command_that_rebuilds_what_it_made_stale(dla):
     assert "real:train" in dla("split", "synth", code=1).stderr
 
 
+def test_a_dataset_that_is_all_test_leads_to_eval(dla):
+    store("dla-work", [drawn_page(0, "test")], "bench")
+    assert "Next: dla eval --on bench:test" in dla("split", "bench").stdout
+
+
+def test_a_single_page_can_only_be_trained_on(dla):
+    store("dla-work", [drawn_page(0, None)])
+    assert "--ratios 1,0,0" in dla("split", code=1).stderr
+    dla("split", "--ratios", "1,0,0")
+    assert stored()[0].split == "train"
+
+
 def test_a_ratio_of_zero_is_kept_to(dla):
     store("dla-work", [drawn_page(index, None) for index in range(20)])
     dla("split", "--ratios", "0.8,0.2,0")

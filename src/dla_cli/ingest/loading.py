@@ -12,7 +12,7 @@ from dla_cli.formats.frames import Frame, upright_shapes
 from dla_cli.formats.outlines import to_blocks
 from dla_cli.images import Pixels, compact, decode, encode, fingerprint
 from dla_cli.ingest.pairing import Pair
-from dla_cli.page import Origin, Page
+from dla_cli.page import Direction, Origin, Page
 from dla_cli.parallel import cores, parallel_map
 
 _PDF_BATCH = 16  # pages that share one opening of their PDF, and so its decoded fonts
@@ -77,7 +77,6 @@ class Loader:
 
     def _pdf_page(self, document: Any, index: int, pair: Pair) -> Loaded:
         from dla_cli.formats.pdf import render
-        from dla_cli.formats.pdf_text import direction_of
 
         scan, entry, result = pair.scan, pair.entry, Loaded()
         number = scan.number or 1
@@ -90,7 +89,7 @@ class Loader:
         page = self._labelled(pair, pixels, 1, result)
         if self.draft_pdfs and page.labels == "none":
             page = _drafted(page, pdf_page, dpi, scan.path)
-        page = page.but(origin=Origin(dpi=dpi), direction=page.direction or direction_of(pdf_page))
+        page = page.but(origin=Origin(dpi=dpi), direction=page.direction or _direction(pdf_page))
         result.page = self._stored(page, index, encode(pixels, ".png"), ".png")
         return result
 
@@ -118,6 +117,17 @@ class Loader:
         name = f"{self.prefix}-{index:05d}-{page.fingerprint}{suffix}"
         (self.folder / name).write_bytes(content)
         return page.but(image=name)
+
+
+def _direction(pdf_page: Any) -> Direction | None:
+    """Only CJK can be vertical, and only that needs `direction_of`, which takes as long as rendering the page."""
+    from dla_cli.formats.pdf_text import direction_of
+    from dla_cli.formats.reflow import CJK, is_right_to_left
+
+    text = pdf_page.get_text()
+    if CJK.search(text):
+        return direction_of(pdf_page)
+    return "rtl" if is_right_to_left(text) else "ltr" if any(map(str.isalpha, text)) else None
 
 
 def _drafted(page: Page, pdf_page: Any, dpi: float, file: Path) -> Page:

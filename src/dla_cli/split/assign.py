@@ -96,12 +96,12 @@ def _require_enough(count: int, pages: Sequence[Page], splits: list[Split | None
     if count < len(empty):
         labelled = "labelled " if any(page.labels == "given" for page in pages) else ""
         cause = f"there are too few {labelled}{by}s: {count} to share among {', '.join(empty)}"
-        raise DlaError(cause, _more(by))
+        raise DlaError(cause, _more(by if len(pages) >= len(empty) else "page"))
 
 
 def _more(by: By) -> str:
     if by == "page":
-        return "Ingest more pages; those with the same pixels count as one."
+        return "Ingest more pages (those with the same pixels count as one), or hold none out with `--ratios 1,0,0`."
     return (
         "Ingest more documents, regroup them with `dla ingest --document REGEX`, or add `--by page`, "
         "which scores on pages of the documents that were trained on."

@@ -116,6 +116,8 @@ def next_command(workspace: Workspace, dataset: str) -> str:
     stale = [name for name in stale if manifest.why_stale(manifest.datasets[name].recipe)]
     if not any(part.labelled for part in parts.values()):
         return workspace.here(command_line("export", [dataset], to="labelme", o="to-label"))
+    if set(parts) == {"test"}:
+        return workspace.here(command_line("eval", on=f"{dataset}:test"))
     if UNSPLIT in parts or "test" not in parts:
         return workspace.here(command_line("split", named))
     if not all(name in parts and parts[name].labelled for name in ("train", "test")):
