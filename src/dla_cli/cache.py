@@ -1,6 +1,7 @@
 """The one place outside the workspace that `dla` writes to. Everything in it can be made again."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -11,5 +12,11 @@ def cache_folder(name: str) -> Path:
 
 
 def keep_compiled_code() -> None:
-    """Send Numba's compiled functions to the cache, not beside the source. Call it before importing Numba."""
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder("numba")))
+    """Give Numba and torch folders in the cache, if it can be written. Call it before they compile anything.
+
+    They would otherwise write beside the source and into the temporary folder.
+    """
+    for variable, name in (("NUMBA_CACHE_DIR", "numba"), ("TORCHINDUCTOR_CACHE_DIR", "torch")):
+        with suppress(OSError):
+            cache_folder(name).mkdir(parents=True, exist_ok=True)
+            os.environ.setdefault(variable, str(cache_folder(name)))

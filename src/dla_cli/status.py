@@ -31,9 +31,10 @@ def status(workspace: Workspace) -> dict[str, Any]:
         }
         for name, model in manifest.models.items()
     ]
-    runs = workspace.unfinished_runs()
+    runs = list(workspace.resumable_runs())
     exports = [one.model_dump(include={"model", "mineru_version", "folder", "installed"}) for one in manifest.exports]
-    state = {"datasets": datasets, "models": models, "exports": exports, "unfinished_runs": runs}
+    state: dict[str, Any] = {"datasets": datasets, "models": models, "exports": exports, "unfinished_runs": runs}
+    state["stale_runs"] = [run for run in workspace.unfinished_runs() if run not in runs]
     return state | {"next": _next(workspace, models, runs)}
 
 
@@ -68,8 +69,10 @@ def _next(workspace: Workspace, models: list[dict[str, Any]], runs: list[str]) -
             return workspace.here(manifest.rebuild_commands(name)[0])
     if not models and "synth" not in manifest.datasets:
         return prepare
-    if not models or models[-1]["stale"]:
+    if not models:
         return line("train", data=other)
+    if models[-1]["stale"]:
+        return workspace.here(workspace.model()[1].recipe.command)
     if all(scores["stale"] or not scores["held_out"] for scores in models[-1]["evaluations"]):
         return line("eval", on=other and f"{other}:test")
     return f"{line('predict', 'FILE')} | dla order"

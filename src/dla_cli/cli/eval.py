@@ -68,6 +68,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Draw the first model's predictions into a PNG or JPEG.")
     ] = None,
     as_json: options.Json = False,
+    device: options.Device = None,
     jobs: options.Jobs = None,
     workspace: options.WorkspaceOption = options.DEFAULT_WORKSPACE,
     quiet: options.Quiet = False,
@@ -112,6 +113,7 @@ def command(
                 min_score=min_score,
                 refine=not no_refine,
                 include_seen=include_seen,
+                device=device,
                 jobs=jobs,
                 reporter=reporter,
             )

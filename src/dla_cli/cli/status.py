@@ -31,6 +31,8 @@ def command(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: Json = Fals
         show(f"{export['model']} was {how} {export['folder']} for MinerU {export['mineru_version']}.")
     for name in state["unfinished_runs"]:
         show(f"Training of {name} is running, or was interrupted.")
+    for name in state["stale_runs"]:
+        show(f"Training of {name} cannot go on, as its data has changed: delete {workspace / 'runs' / name}.")
     show(f"Next: {state['next']}")
 
 
@@ -52,7 +54,8 @@ def _show_models(models: list[dict[str, Any]]) -> None:
         first = [model["name"], model["task"], ", ".join(model["data"])]
         for scores in model["evaluations"]:
             remarks = {
-                "not held out": not scores["held_out"],
+                "not held out": scores["held_out"] is False,
+                "perhaps seen": scores["held_out"] is None,
                 "unrefined": scores["refine"] is False,
                 str(scores["geometry"]): scores["geometry"] != "box",
                 "stale": scores["stale"],

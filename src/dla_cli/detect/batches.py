@@ -16,6 +16,7 @@ from dla_cli.detect.presets import Task, Variation
 from dla_cli.detect.samples import Outline, Sample, SmallPages, class_index, rectangle
 from dla_cli.images import Pixels, to_colour
 
+_AS_IS = 0.3  # share of images neither zoomed nor toned: zooming blurs, and prediction sees sharp pages
 _MIN_VISIBLE = 0.15  # share of a cut block that must remain for it to keep its label
 _MIN_SIDE = 2.0  # the oriented loss drops thinner boxes, so rules and hairlines are widened to this
 
@@ -91,10 +92,14 @@ class Painter:
         zoom = 1 + variation.scale * random.uniform(-1, 1)
         point = extent * (0.5 + random.uniform(-1, 1, 2) * (variation.shift if len(pages) == 1 else 0.4))
         anchors = [(0.5, 0.5)] if len(pages) == 1 else [(1, 1), (0, 1), (1, 0), (0, 0)]
+        as_is = random.random() < _AS_IS and variation.scale > 0
         for page, anchor in zip(pages, anchors, strict=True):
-            size = np.array(page.size) * zoom * min(extent / page.size)
-            corner, flip = point - size * anchor, random.random() < variation.flip
-            _paste(canvas, _toned(self._small(page.image), variation.tone, random), corner, size, flip)
+            pixels = to_colour(self._small(page.image))
+            size = np.array(pixels.shape[1::-1], np.float64)
+            if not as_is:
+                pixels, size = _toned(pixels, variation.tone, random), size * zoom * min(extent / size)
+            corner, flip = np.rint(point - size * anchor), random.random() < variation.flip
+            _paste(canvas, pixels, corner, size, flip)
             factors = size / page.size * (-1 if flip else 1, 1)
             start = corner + (size[0] * flip, 0)  # noqa: RUF005
             for label, hull in zip(page.labels, page.hulls, strict=True):
@@ -107,11 +112,11 @@ def _toned(pixels: Pixels, strength: float, random: np.random.Generator) -> Pixe
     levels = (np.arange(256) / 255) ** np.exp(2 * strength * random.uniform(-1, 1))
     black, white = strength * random.random(), 1 - strength * random.random() * random.uniform(0.6, 1, 3)
     table = np.rint(255 * (black + levels[:, None] * (white - black))).astype(np.uint8)
-    return np.asarray(cv2.LUT(to_colour(pixels), table[None]), np.uint8)
+    return np.asarray(cv2.LUT(pixels, table[None]), np.uint8)
 
 
 def _paste(canvas: Pixels, pixels: Pixels, corner: NDArray[np.float64], size: NDArray[np.float64], flip: bool) -> None:
-    left, top = np.rint(corner).clip(min=0).astype(int)
+    left, top = corner.clip(min=0).astype(int)
     right, bottom = np.minimum(np.rint(corner + size), canvas.shape[1::-1]).astype(int)
     if right <= left or bottom <= top:
         return

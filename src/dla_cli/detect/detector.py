@@ -17,6 +17,7 @@ from dla_cli.detect.presets import Task
 from dla_cli.errors import DlaError
 from dla_cli.images import Pixels, fit, to_colour
 from dla_cli.page import Block
+from dla_cli.polygons import clip_corners
 
 DEFAULT_SCORE = 0.25
 SCORING_FLOOR = 0.005
@@ -118,7 +119,7 @@ class Detector:
 
     def to_blocks(self, found: Tensor, size: tuple[int, int]) -> list[Block]:
         """Detections as blocks, clipped to the page. An oriented one has its four corners as its polygon."""
-        outlines = corners(found).double().numpy().clip(0, size).round(1)
+        outlines = clip_corners(corners(found).numpy(), *size).round(1)
         classes, oriented = self.classes, self.task == "obb"
         blocks: list[Block] = []
         for outline, score, label in zip(outlines, found[:, SCORE].tolist(), found[:, LABEL].tolist(), strict=True):

@@ -21,19 +21,19 @@ _MIXED_IN = ("scene", "scan")
 def default_data(workspace: Workspace) -> list[str]:
     """`real`, and the training pages of `scene` and `scan` that have its classes."""
     known = {normal(name) for name in workspace.dataset("real").classes}
-    datasets = workspace.manifest.datasets
-    return ["real"] + [
-        name
-        for name in _MIXED_IN
-        if name in datasets and "train" in datasets[name].splits and known >= set(map(normal, datasets[name].classes))
-    ]
+    usable = [name for name in _MIXED_IN if _has_labelled_training_pages(workspace, name)]
+    return ["real", *(name for name in usable if known >= set(map(normal, workspace.dataset(name).classes)))]
+
+
+def _has_labelled_training_pages(workspace: Workspace, name: str) -> bool:
+    dataset = workspace.manifest.datasets.get(name)
+    return dataset is not None and "train" in dataset.splits and dataset.splits["train"].labelled > 0
 
 
 def default_pretraining(workspace: Workspace, data: Sequence[str]) -> list[str]:
     """`synth`, if there is one and it is not the main data."""
-    synth = workspace.manifest.datasets.get("synth")
     is_main = any(Selection.parse(text).dataset == "synth" for text in data)
-    return ["synth"] if synth and "train" in synth.splits and not is_main else []
+    return ["synth"] if _has_labelled_training_pages(workspace, "synth") and not is_main else []
 
 
 def default_validation(workspace: Workspace, data: Sequence[str]) -> list[str]:

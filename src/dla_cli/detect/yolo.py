@@ -20,7 +20,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from dla_cli.cache import cache_folder
+from dla_cli.cache import cache_folder, keep_compiled_code
 from dla_cli.detect.boxes import turned
 from dla_cli.detect.presets import Task
 from dla_cli.errors import DlaError, UsageError
@@ -52,6 +52,7 @@ def _contained() -> Iterator[None]:
         cv2.setNumThreads(threads)
 
 
+keep_compiled_code()
 with _contained():
     import ultralytics
     from ultralytics.nn import tasks

@@ -36,6 +36,7 @@ def evaluate_models(
     min_score: float = MIN_SCORE,
     refine: bool = True,
     include_seen: bool = False,
+    device: str | None = None,
     jobs: int | None = None,
     reporter: Reporter | None = None,
 ) -> Comparison:
@@ -49,7 +50,7 @@ def evaluate_models(
     stored = list(with_roots(workspace, on))
     labelled = [stored[index] for index in given([page for page, _ in stored], str(on), reporter)]
     wanted: list[str | None] = [*dict.fromkeys(models)] or [None]
-    detectors = [open_detector(model, workspace.root) for model in wanted]
+    detectors = [open_detector(model, workspace.root, device) for model in wanted]
     geometry = geometry or ("obb" if any(detector.task == "obb" for _, detector in detectors) else "box")
     asked_for_seen = include_seen or on.split in ("train", "val")
     rooted = labelled if asked_for_seen else _unseen(labelled, detectors, on, reporter)

@@ -84,15 +84,18 @@ class Workspace:
         recipes = sorted(self.root.glob("runs/*/recipe.json"), key=lambda path: path.stat().st_mtime)
         return [path.parent.name for path in recipes if path.parent.name not in self.manifest.models]
 
-    def dependents(self, name: str) -> list[str]:
-        """What replacing a dataset would make stale: datasets and models, and the unfinished runs that can go on."""
-        found = self.manifest.dependents(name)
+    def resumable_runs(self) -> dict[str, Recipe]:
+        """The unfinished runs whose data is unchanged, with their recipes."""
+        recipes = {}
         for run in self.unfinished_runs():
             with suppress(OSError, ValidationError):  # it has just ended, or is past resuming anyway
-                recipe = Recipe.model_validate_json((self.root / "runs" / run / "recipe.json").read_bytes())
-                if name in self.manifest.ancestors(recipe) and not self.manifest.why_stale(recipe):
-                    found.append(f"the unfinished run {run}")
-        return found
+                recipes[run] = Recipe.model_validate_json((self.root / "runs" / run / "recipe.json").read_bytes())
+        return {run: recipe for run, recipe in recipes.items() if not self.manifest.why_stale(recipe)}
+
+    def dependents(self, name: str) -> list[str]:
+        """What replacing a dataset would make stale: datasets and models, and the unfinished runs that can go on."""
+        runs = [run for run, recipe in self.resumable_runs().items() if name in self.manifest.ancestors(recipe)]
+        return self.manifest.dependents(name) + [f"the unfinished run {run}" for run in runs]
 
     def inputs(self, selections: Iterable[Selection]) -> dict[str, str]:
         """A recipe's `inputs`. Refuses a selection that is missing, empty or stale."""
