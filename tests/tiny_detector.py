@@ -16,7 +16,7 @@ from dla_cli.images import fit, to_colour
 CLASSES = ["title", "text"]
 PORTRAIT, LANDSCAPE = (230, 320), (320, 250)
 _IMGSZ = 96
-_LAYOUT = {
+LAYOUT = {
     "backbone": [*([-1, 1, "Conv", [width, 3, 2]] for width in (8, 16, 32)), [-1, 1, "SPPF", [32, 3]]],
     "head": [[[3], 1, "Detect", ["nc"]]],
     "nc": len(CLASSES),
@@ -48,7 +48,7 @@ def tiny_detector():
             targets.append([index, CLASSES.index(block.label), *(box[:2] + box[2:]) / 2, *box[2:] - box[:2]])
     with one_thread_each(), torch.random.fork_rng():
         torch.manual_seed(0)
-        network = yolo.build_network(dict(_LAYOUT), CLASSES)
+        network = yolo.build_network(dict(LAYOUT), CLASSES)
         _learn(network, as_input(canvas, torch.device("cpu")), torch.tensor(targets, dtype=torch.float32))
         edges = EdgeFinder(len(CLASSES), 300, _IMGSZ).requires_grad_(False)
         edges.last.weight *= 8

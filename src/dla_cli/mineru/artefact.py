@@ -29,7 +29,6 @@ class Artefact:
             graph.build(finder, detector.classes, direction) if generation.is_onnx else [checkpoint.build(finder)]
         )
         self.files = dict(zip(generation.files, contents, strict=True))
-        self.refines = finder.edges is not None
 
     @cached_property
     def _runner(self) -> graph.Runner | checkpoint.Runner:
@@ -46,7 +45,7 @@ class Artefact:
     def expected(self, pixels: Pixels) -> list[Block]:
         """The upright blocks of `dla predict` at the size that MinerU allows, with the model's class names."""
         seen = self._as_seen(pixels)
-        return _on_the_page(self.detector.predict(seen, self.min_score, self.refines), seen, pixels)
+        return _on_the_page(self.detector.predict(seen, self.min_score), seen, pixels)
 
     def _as_seen(self, pixels: Pixels) -> Pixels:
         is_whole = self.generation.is_onnx and max(pixels.shape[:2]) <= self.generation.side

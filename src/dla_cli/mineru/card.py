@@ -30,7 +30,7 @@ def model_card(
         f"{_text(architecture_of(detector.network))} at {detector.imgsz} px, exported by `dla export-mineru`.",
         f"It gives the blocks that score {artefact.min_score:g} or more, with scores raised past MinerU's thresholds.",
         "Oriented boxes become their enclosing boxes." * (detector.task == "obb"),
-        "Edges are refined on the ink." if artefact.refines else "Edges are not refined.",
+        "Edges are refined on the ink." if detector.edges else "Edges are not refined.",
         f"It gives the reading order, for direction `{direction}`." * generation.is_onnx,
         f"In MinerU's model folder it goes in `{generation.folder}`: {', '.join(f'`{f}`' for f in generation.files)}.",
         *map(_text, warnings),

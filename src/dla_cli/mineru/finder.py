@@ -11,7 +11,8 @@ from torch.nn import functional
 from dla_cli.detect import yolo
 from dla_cli.detect.boxes import LABEL, SCORE, corners, distinct, scaled
 from dla_cli.detect.detector import PADDING, SCORING_FLOOR, Detector
-from dla_cli.detect.edges import ink_of, moved, summed, upright
+from dla_cli.detect.edges import ink_of, moved
+from dla_cli.mineru import refining
 from dla_cli.mineru.mapping import Target
 from dla_cli.mineru.relabelling import spare_the_body, tell_captions_apart
 from dla_cli.mineru.resizing import fit, size_of, to_grey
@@ -19,11 +20,6 @@ from dla_cli.mineru.versions import Generation
 
 MAX_CANDIDATES = 4800
 """A block has about ten candidates. A trace cannot repeat the rounds of suppression as often as a page needs."""
-
-
-def refines(detector: Detector) -> bool:
-    """Whether the export refines edges. A tilted box is refined in its own frame, which takes OpenCV."""
-    return detector.edges is not None and detector.task == "aabb" and bool(detector.edges.used.any())
 
 
 @contextmanager
@@ -40,7 +36,11 @@ class BlockFinder(nn.Module):
     def __init__(self, detector: Detector, generation: Generation, targets: Sequence[Target], min_score: float) -> None:
         super().__init__()
         self.network = yolo.frozen_copy(detector.network)
-        self.edges = detector.edges if refines(detector) else None
+        self.edge_side, self.shifts = 0, None
+        if detector.edges is not None:
+            self.edge_side = detector.edges.side
+            with tracing():
+                self.shifts = (refining.oriented if detector.task == "obb" else refining.Upright)(detector.edges)
         self.imgsz, self.stride = detector.imgsz, int(detector.network.stride.max())
         self.self_nesting, self.generation, self.min_score = detector.self_nesting, generation, min_score
         self.ids = torch.tensor([-1 if target.id is None else target.id for target in targets])
@@ -83,13 +83,12 @@ class BlockFinder(nn.Module):
         return scaled(torch.cat([found[:, :2] - before.float(), found[:, 2:]], dim=1), size / inner.float())
 
     def _refined(self, found: Tensor, page: Tensor, size: Tensor) -> Tensor:
-        if self.edges is None:
+        if self.shifts is None:
             return found
-        ink = ink_of(fit(to_grey(page), self.edges.side)[0])
+        ink = ink_of(fit(to_grey(page), self.edge_side)[0])
         factors = size_of(ink).float() / size
         found = scaled(found, factors)
-        boxes = upright(found)
-        return scaled(moved(found, self.edges(summed(ink), boxes, found[:, LABEL].long()) - boxes), 1 / factors)
+        return scaled(moved(found, self.shifts(ink, found)), 1 / factors)
 
     def _relabelled(self, boxes: Tensor, ids: Tensor, labels: Tensor, size: Tensor) -> Tensor:
         adaptive = self.adaptive[labels]

@@ -63,15 +63,17 @@ class _OnePage(nn.Module):
 
 def _traced(page: _OnePage) -> onnx.GraphProto:
     buffer = io.BytesIO()
+    example = torch.ones(2, 3, 300, 300), torch.tensor([[1.1, 1.5], [1.2, 1.3]]), torch.tensor(1)
     with tracing(), _stable_sorting():
         torch.onnx.export(
-            page,
-            (torch.ones(2, 3, 300, 300), torch.tensor([[1.1, 1.5], [1.2, 1.3]]), torch.tensor(1)),
+            torch.jit.trace(page.eval(), example, check_trace=False),  # type: ignore[no-untyped-call]
+            example,
             buffer,  # type: ignore[arg-type]
             input_names=["image", "scale_factor", "index"],
             output_names=["found", "kept", "boxes", "kinds", "real", "size"],
             dynamic_axes={"image": {0: "pages", 2: "height", 3: "width"}, "scale_factor": {0: "pages"}},
             opset_version=OPSET,
+            do_constant_folding=False,  # ONNX Runtime does that, and warns about the copies that torch would leave
             dynamo=False,  # the newer exporter needs to know each shape before it sees the data
         )
     return onnx.load_from_string(buffer.getvalue()).graph
@@ -85,11 +87,11 @@ def _stable_sorting() -> Iterator[None]:
         largest = int(descending.node().t("value"))
         return graph.op("TopK", values, graph.op("Shape", values), largest_i=largest, outputs=2)[1]
 
-    torch.onnx.register_custom_op_symbolic("aten::argsort", argsort, OPSET)
+    torch.onnx.register_custom_op_symbolic("aten::argsort", argsort, OPSET)  # type: ignore[attr-defined]
     try:
         yield
     finally:
-        torch.onnx.unregister_custom_op_symbolic("aten::argsort", OPSET)
+        torch.onnx.unregister_custom_op_symbolic("aten::argsort", OPSET)  # type: ignore[attr-defined]
 
 
 def _ordered(page: onnx.GraphProto, direction: Direction) -> onnx.GraphProto:

@@ -57,8 +57,6 @@ def export_mineru(
     comparison = check_export(artefact, workspace, pages, reporter)
 
     remarks = warnings(targets, generation, options.map)
-    if detector.edges is not None and detector.task == "obb":
-        remarks.append("The enclosing boxes of an oriented model are not refined, as with `dla predict --no-refine`.")
     card = model_card(name, artefact, direction, comparison, _held_out(workspace, name) if is_stored else [], remarks)
     summary = {
         "model": name,
