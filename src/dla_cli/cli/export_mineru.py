@@ -42,7 +42,7 @@ def command(
     map_file: MapFile = None,
     min_score: Annotated[float, typer.Option(min=0.001, max=0.99, help="Leave out blocks that score less.")] = 0.25,
     direction: Annotated[
-        Direction | None, typer.Option(show_default="that of the pages, or ltr", help="For the reading order.")
+        Direction | None, typer.Option(show_default="that of the pages, or ltr", help="Of MinerU 4's reading order.")
     ] = None,
     on: Annotated[
         str | None,

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shlex
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ import yaml
 
 from dla_cli.errors import DlaError
 from dla_cli.files import read_text, read_yaml
-from dla_cli.mineru.versions import Generation
+from dla_cli.mineru.versions import GENERATIONS, Generation
 
 CONFIG_NAMES = {4: "config.yaml", 2: "mineru.json", 1: "magic-pdf.json"}
 
@@ -47,6 +49,14 @@ class Installation:
                 is_configured = configured is not None and folder.resolve() == configured.resolve()
                 return cls(generation, folder.absolute(), settings, is_configured)
         return None
+
+    @classmethod
+    def find_all(cls, models: Path | None = None) -> Iterator["Installation"]:
+        """Those of every generation, newest first. One that nobody asked for may have broken settings."""
+        for generation in GENERATIONS.values():
+            with suppress(DlaError):
+                if found := cls.find(generation, models):
+                    yield found
 
     @property
     def layout_folder(self) -> Path:

@@ -48,8 +48,7 @@ def export_mineru(
 
     name, detector = open_detector(model, root, "cpu")
     workspace = Workspace(root) if options.on or (root / "manifest.yaml").exists() else None
-    is_stored = workspace is not None and name in workspace.manifest.models
-    name = name if is_stored else Path(name).name
+    evaluations, name = _held_out(workspace, name), Path(name).name  # of a file, only the name may be passed on
     targets = map_classes(detector.classes, generation, options.map)
     pages = pages_to_check(workspace, name, options.on)
     direction = options.direction or _usual_direction(pages)
@@ -57,7 +56,7 @@ def export_mineru(
     comparison = check_export(artefact, workspace, pages, reporter)
 
     remarks = warnings(targets, generation, options.map)
-    card = model_card(name, artefact, direction, comparison, _held_out(workspace, name) if is_stored else [], remarks)
+    card = model_card(name, artefact, direction, comparison, evaluations, remarks)
     summary = {
         "model": name,
         "mineru_version": generation.number,
@@ -67,15 +66,11 @@ def export_mineru(
         "check": {key: value for key, value in asdict(comparison).items() if type(value) in (int, float)},
         "warnings": remarks,
     }
-    if options.install:
-        assert theirs is not None
-        swapping.install(theirs.layout_folder, artefact.files, card)
-        summary |= _whereabouts(
-            theirs.layout_folder, generation, theirs.layout_folder, theirs.line_in_place(), "installed"
-        )
+    if theirs is not None and options.install:
+        summary |= _install(artefact.files, card, theirs)
     else:
         described = {README: card, SUMMARY: json.dumps(summary, indent=2).encode()}
-        summary |= _write(options.out, generation, theirs, artefact.files, described, reporter)
+        summary |= _write(artefact.files, described, options.out.resolve(), generation, theirs, reporter)
     if workspace is not None:
         _record(workspace, model or name, options, summary)
     return summary
@@ -83,22 +78,19 @@ def export_mineru(
 
 def restore_mineru(root: Path, mineru_version: str | None = None, mineru_models: Path | None = None) -> Path:
     """Undo `install`, by default for whichever generation has one, and return the layout model's folder."""
-    if mineru_version is None and mineru_models is not None:
-        backups = [n for n, each in GENERATIONS.items() if (mineru_models / each.folder / swapping.BACKUP).exists()]
+    if mineru_version is None:
+        installed = (
+            one for one in Installation.find_all(mineru_models) if (one.layout_folder / swapping.BACKUP).exists()
+        )
+        generation = next((one.generation for one in installed), GENERATIONS[4])
     else:
-        backups = [] if mineru_version else [n for n, each in GENERATIONS.items() if _has_backup(each)]
-    generation = generation_of(mineru_version or str(next(iter(backups), 4)))
+        generation = generation_of(mineru_version)
     folder = _found(Installation.find(generation, mineru_models), generation).layout_folder
     swapping.restore(folder, generation.files)
     if (root / "manifest.yaml").exists():
         with Workspace(root).edit() as manifest:
             manifest.exports = [one for one in manifest.exports if Path(one.folder) != folder.resolve()]
     return folder
-
-
-def _has_backup(generation: Generation) -> bool:
-    theirs = Installation.find(generation)
-    return theirs is not None and (theirs.layout_folder / swapping.BACKUP).exists()
 
 
 def _found(theirs: Installation | None, generation: Generation) -> Installation:
@@ -124,49 +116,41 @@ def _usual_direction(pages: list[Page]) -> Direction:
 
 
 def _held_out(workspace: Workspace | None, model: str) -> list[Evaluation]:
-    assert workspace is not None
+    if workspace is None or model not in workspace.manifest.models:
+        return []
     manifest = workspace.manifest
     return [e for e in manifest.evaluations if e.model == model and e.held_out and not manifest.why_stale(e.recipe)]
 
 
+def _install(layout: dict[str, bytes], card: bytes, theirs: Installation) -> dict[str, Any]:
+    folder = theirs.layout_folder.resolve()
+    swapping.install(folder, layout, card)
+    files = [str(folder / name) for name in layout]
+    return {"mode": "installed", "folder": str(folder), "files": files, "run": theirs.line_in_place()}
+
+
 def _write(
+    layout: dict[str, bytes],
+    described: dict[str, bytes],
     out: Path,
     generation: Generation,
     theirs: Installation | None,
-    layout: dict[str, bytes],
-    described: dict[str, bytes],
     reporter: Reporter,
 ) -> dict[str, Any]:
-    out = out.resolve()
-    files = {f"{MODELS}/{generation.folder}/{name}": content for name, content in layout.items()} | described
+    files = {f"{MODELS}/{generation.folder}/{name}": content for name, content in layout.items()}
+    written = {"folder": str(out), "files": [str(out / name) for name in files]}
     if theirs is None:
-        write_folder(out, files, {})
-        for other in GENERATIONS.values():
-            if other is not generation and _has_models(other):
-                reporter.note(f"{other.name} has models on this machine. For it, add --mineru-version {other.number}.")
-        return _whereabouts(
-            out, generation, out / MODELS / generation.folder, line_without_installation(generation), "alone"
-        )
+        write_folder(out, files | described, {})
+        for other in (one.generation for one in Installation.find_all()):
+            reporter.note(f"{other.name} has models on this machine. For it, add --mineru-version {other.number}.")
+        return {"mode": "alone", **written, "goes_in": generation.folder, "run": line_without_installation(generation)}
     config = CONFIG_NAMES[generation.number]
-    files[config], left_out = theirs.config_for(out / MODELS)
-    links = links_to(theirs.models, generation)
-    write_folder(out, files, {name: target for name, target in links.items() if not target.is_relative_to(out)})
+    settings, left_out = theirs.config_for(out / MODELS)
+    links = {name: to for name, to in links_to(theirs.models, generation).items() if not to.is_relative_to(out)}
+    write_folder(out, files | described | {config: settings}, links)
     if left_out:
         reporter.note(f"{config} has your settings, but not those that may hold credentials: {', '.join(left_out)}.")
-    line = theirs.line_for(out / config, out / MODELS)
-    return _whereabouts(out, generation, out / MODELS / generation.folder, line, "linked")
-
-
-def _has_models(generation: Generation) -> bool:
-    try:
-        return Installation.find(generation) is not None
-    except DlaError:  # the broken settings of a version that was not asked for
-        return False
-
-
-def _whereabouts(folder: Path, generation: Generation, layout: Path, line: str, mode: str) -> dict[str, Any]:
-    files = [str(layout / name) for name in generation.files]
-    return {"mode": mode, "folder": str(folder.resolve()), "files": files, "goes_in": generation.folder, "run": line}
+    return {"mode": "linked", **written, "run": theirs.line_for(out / config, out / MODELS)}
 
 
 def _record(workspace: Workspace, model: str, options: ExportOptions, summary: dict[str, Any]) -> None:
