@@ -18,6 +18,7 @@ from dla_cli.detect import published, training, yolo
 from dla_cli.detect.detector import Detector
 from dla_cli.detect.learner import Learner, learning_rate
 from dla_cli.detect.presets import PRESETS
+from dla_cli.images import encode
 from dla_cli.workspace import Selection, Workspace
 
 QUICK = ("--init", "random", "--imgsz", 64, "--pages", 16, "--val", "none", "-j", 1)
@@ -103,7 +104,7 @@ def test_each_family_trains_and_predicts(dla, family, task):
 
 
 def test_an_upright_model_starts_an_oriented_one(dla, trained):
-    dla("train", "--init", "drawn", "--task", "obb", "--pages", 8, "--lr", 1e-6, "--val", "none")
+    dla("train", "--init", "drawn", "--task", "obb", "--pages", 8, "--lr", 1e-6, "--val", "none", "-j", 1)
     assert json.loads(dla("eval", "--json").stdout)["models"][0]["map50"] > 0.8
 
 
@@ -204,6 +205,17 @@ def _full_disk():
     raise OSError(28, "No space left on device")
 
 
+def test_a_models_drafts_are_learnt_from_only_on_request(dla, trained):
+    page, pixels = drawn_page(90)
+    Path("page.png").write_bytes(encode(pixels, ".png"))
+    dla("ingest", "page.png", "--prelabel", "drawn", "--name", "new")
+    dla("split", "new", "--ratios", "1,0,0")
+    (draft,) = Workspace().pages(Selection("new"))
+    assert draft.labels == "model" and len(draft.blocks) == len(page.blocks)
+    assert "--drafts" in dla("train", *QUICK, "--data", "new", code=1).stderr
+    assert trained_json(dla, *QUICK, "--data", "real", "--data", "new", "--drafts")["real_pages"] == 25
+
+
 def test_missing_steps_are_named(dla):
     assert "dla ingest" in dla("train", code=1).stderr
     store("dla-work", [drawn_page(0, None)])
@@ -231,7 +243,7 @@ def test_published_weights_are_announced_fetched_once_and_used(dla, release):
     small_workspace()
     stock = yolo.tasks.DetectionModel("yolo26n.yaml", verbose=False)  # 80 classes and both heads, as published
     torch.save({"model": stock.half(), "train_args": {"imgsz": 640}}, release / "yolo26n.pt")
-    arguments = ("--model", "yolo26n", "--imgsz", 64, "--pages", 8, "--lr", 1e-8, "--val", "none", "--quiet")
+    arguments = ("--model", "yolo26n", "--imgsz", 64, "--pages", 8, "--lr", 1e-8, "--val", "none", "-q", "-j", 1)
     assert "Downloading" in dla("train", *arguments).stderr
     (release / "yolo26n.pt").unlink()
     network = Detector.load(Path(trained_json(dla, *arguments)["file"])).network

@@ -56,6 +56,7 @@ def command(
     data: Annotated[list[str] | None, _datasets("The main data; repeatable.", "real, with scene and scan")] = None,
     pretrain: Annotated[list[str] | None, _datasets("Pre-training data, or `none`; repeatable.", "synth")] = None,
     val: Annotated[list[str] | None, _datasets("Validation data, or `none`; repeatable.", "the real val split")] = None,
+    drafts: Annotated[bool | None, typer.Option("--drafts", help="Also learn from model-labelled pages.")] = None,
     preset: Annotated[PresetName | None, typer.Option(show_default="default", help="The recipe.")] = None,
     imgsz: Annotated[
         int | None, typer.Option(min=64, max=4096, show_default="512", help="Long side that the network sees.")

@@ -20,6 +20,7 @@ class TrainOptions(BaseModel):
     data: list[str] | None = None
     pretrain: list[str] | None = None
     val: list[str] | None = None
+    drafts: bool = False
     minutes: float | None = None
     epochs: int | None = None
     pages: int | None = None

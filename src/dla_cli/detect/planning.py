@@ -45,8 +45,8 @@ def plan_job(workspace: Workspace, options: TrainOptions, machine: Machine, repo
     data, pretrain = (_selections(texts, "train") for texts in (options.data, options.pretrain))
     val = _selections(options.val, "val")
     inputs = workspace.inputs([*pretrain, *data, *val])
-    main = TrainingSet.read(workspace, data)
-    first = TrainingSet.read(workspace, pretrain) if pretrain else None
+    main = TrainingSet.read(workspace, data, options.drafts)
+    first = TrainingSet.read(workspace, pretrain, options.drafts) if pretrain else None
     validation, validated_on = sources.validation_pages(workspace, val)
     courses = _courses(options, first, main)
     for line in _describe(options, machine, courses, len(validation)):

@@ -55,18 +55,18 @@ class TrainingSet:
     roots: frozenset[str]
 
     @classmethod
-    def read(cls, workspace: Workspace, selections: Sequence[Selection]) -> "TrainingSet":
+    def read(cls, workspace: Workspace, selections: Sequence[Selection], drafts: bool) -> "TrainingSet":
         """The labelled training pages, checked against leaks. Classes that have no block are left out."""
         samples: dict[bool, list[Sample]] = {False: [], True: []}
         roots: set[str] = set()
         for selection in selections:
             is_augmented = workspace.dataset(selection.dataset).recipe.step == "augment"
             before = len(samples[is_augmented])
-            for page, behind in training_pages(workspace, selection):
+            for page, behind in training_pages(workspace, selection, drafts=drafts):
                 samples[is_augmented].append(Sample.of(page, workspace.image(page)))
                 roots |= behind
             if not any(sample.labels for sample in samples[is_augmented][before:]):
-                remedy = "Ingest pages with their labels; drafts by a model count once they have been corrected."
+                remedy = "Ingest pages with their labels, or add --drafts to learn from a model's uncorrected ones."
                 raise DlaError(f"{selection} has no labelled blocks", remedy, workspace.root)
         seen = {label for group in samples.values() for sample in group for label in sample.labels}
         names = [name for selection in selections for name in workspace.dataset(selection.dataset).classes]

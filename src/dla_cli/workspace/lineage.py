@@ -41,15 +41,17 @@ def refuse_held_out(held: dict[str, str], roots: Iterable[str], what: str, remed
         raise DlaError(f"{what} is made from {held[leaked[0]]}, which is held out", remedy)
 
 
-def training_pages(workspace: Workspace, selection: Selection) -> Iterator[tuple[Page, frozenset[str]]]:
-    """The `train` pages of a selection that have given labels, with their roots, all checked against leaks."""
+def training_pages(
+    workspace: Workspace, selection: Selection, *, drafts: bool = False
+) -> Iterator[tuple[Page, frozenset[str]]]:
+    """The `train` pages of a selection with given labels (or `drafts`), with their roots, checked against leaks."""
     if selection.split in HELD_OUT:
         raise DlaError(f"{selection} is held out and cannot be trained on", f"Use {selection.dataset}:train.")
     selection = Selection(selection.dataset, "train")
     workspace.inputs([selection])
     held = held_out(workspace)
     for page, roots in with_roots(workspace, selection):
-        if page.labels == "given":
+        if page.labels == "given" or (drafts and page.labels == "model"):
             remedy = "Pages with the same pixels must share a split: run `dla split --reassign` on one of the datasets."
             refuse_held_out(held, roots, f"page {page.id!r} of {selection}", remedy)
             yield page, roots
