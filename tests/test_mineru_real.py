@@ -193,8 +193,8 @@ def test_the_papers_route():
     write_docbank(Path("docbank"))
     rules = {target.label: target.name for target in map_classes(DOCLAYNET, GENERATIONS[2])}
     Path("map.json").write_text(json.dumps(rules))
-    short = {"SYNTHETIC": "40", "INIT": "random", "MAP": "map.json", "MIN_SCORE": "0.02", "HOME": str(Path.cwd())}
-    short["TRAIN"] = "--model yolo11n --imgsz 192 --pages 400 --batch 4 --lr 0.01 -j 1"
+    short = {"SYNTHETIC": "40", "INIT": "random", "MAP": "map.json", "MIN_SCORE": "0.05", "HOME": str(Path.cwd())}
+    short["TRAIN"] = "--preset default --imgsz 192 --pages 400 -j 1"  # the paper's own would take hours
     path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath])}
     script = Path(__file__).parents[1] / "examples/paper-route.sh"
     result = subprocess.run(["bash", script, "docbank", "demo:pages:18"], env=short | path, capture_output=True)
