@@ -230,3 +230,28 @@ def test_the_example_leads_from_pdfs_to_a_detector():
     subprocess.run([script, "pdfs"], env=os.environ | settings | {"PATH": path}, check=True)
     assert [page.labels for page in stored(root="loop-work")] == ["given"] * 6
     assert Workspace("loop-work").manifest.evaluations
+
+
+@pytest.mark.parametrize("to", TARGETS[1:])
+def test_an_older_export_does_not_undo_later_corrections(dla, to):
+    random_workspace()
+    dla("export", "--to", to, "-o", "old")
+    dla("export", "--to", "labelme", "-o", "new")
+    exported = Path("new/A.json").read_text()
+    put("new/A.json", exported.replace('"table"', '"chart"'))
+    dla("ingest", "new")
+    for file in Path("old").rglob("*"):  # as a tool does that saves every page
+        if file.suffix in (".json", ".xml", ".txt"):
+            file.write_bytes(file.read_bytes() + b"\n")
+
+    def is_corrected():
+        return "chart" in [block.label for block in stored()[1].blocks]
+
+    assert "corrected since this export" in dla("ingest", "old").stdout and is_corrected()
+    dla("ingest", "old", "--replace")
+    assert not is_corrected()
+    dla("ingest", "new")
+    assert is_corrected()
+    put("new/A.json", exported + "\n")
+    dla("ingest", "new")
+    assert not is_corrected()

@@ -9,7 +9,7 @@ from dla_cli.errors import DlaError
 from dla_cli.files import digest
 from dla_cli.formats.folders import bare, folded
 from dla_cli.formats.parsing import read_lines
-from dla_cli.page import Direction, Labels, Split
+from dla_cli.page import Direction, Labels, Page, Split
 
 MARKS_FILE = "pages.dla"
 UNHASHED = "?" * 16
@@ -19,7 +19,10 @@ _DEPTH = 3  # images/train/x.png
 
 
 class Mark(BaseModel):
-    """`folder` and `name`, less an extension, are the exported image's. `written` hashes the exported label file."""
+    """`folder` and `name`, less an extension, are the exported image's. `written` hashes the exported label file.
+
+    `version` and `boxes` are the `version_of` and `boxes_hash` of the page when it was exported.
+    """
 
     model_config = ConfigDict(defer_build=True)
 
@@ -32,6 +35,18 @@ class Mark(BaseModel):
     direction: Direction | None = None
     labels: Labels | None = None
     written: str | None = None
+    version: str | None = None
+    boxes: str | None = None
+
+
+def version_of(page: Page) -> str:
+    """A hash of all that a page's blocks say."""
+    return digest(page.model_dump_json(include={"blocks"}).encode())
+
+
+def boxes_hash(page: Page) -> str:
+    """A hash of what every format keeps of a page's blocks: their classes, and their boxes in whole pixels."""
+    return digest(sorted((str(block.label), *map(round, block.box)) for block in page.blocks))
 
 
 class Marks:

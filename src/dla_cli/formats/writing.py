@@ -9,7 +9,7 @@ from typing import Any
 
 from dla_cli.files import digest
 from dla_cli.formats.folders import bare, folded
-from dla_cli.formats.marks import MARKS_FILE, UNHASHED, Mark
+from dla_cli.formats.marks import MARKS_FILE, UNHASHED, Mark, boxes_hash, version_of
 from dla_cli.images import encode, read_image
 from dla_cli.page import Page
 
@@ -30,7 +30,7 @@ class Item:
     @property
     def inline_mark(self) -> dict[str, Any]:
         """The mark for a label file, so that the page is known even if the file is moved."""
-        return self.mark.model_dump(include={"id", "fingerprint", "name", "document", "labels"})
+        return self.mark.model_dump(include={"id", "fingerprint", "name", "document", "labels", "version", "boxes"})
 
 
 @dataclass
@@ -80,6 +80,7 @@ def items_of(pages: Iterable[Page]) -> list[Item]:
         name = wish if folded(wish) not in taken else f"{wish}~{digest(str(page.id))[:8]}"
         taken.add(folded(name))
         known = page.model_dump(include={"document", "split", "direction", "labels"})
+        known |= {"version": version_of(page), "boxes": boxes_hash(page)}
         items.append(Item(page, Mark(id=str(page.id), fingerprint=page.fingerprint or "", name=name, **known)))
     return items
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dla_cli.formats.entry import Findings
 from dla_cli.formats.folders import bare, document_for, folded, split_below
-from dla_cli.formats.marks import Mark, Marks
+from dla_cli.formats.marks import Mark, Marks, boxes_hash
 from dla_cli.formats.scans import as_text
 from dla_cli.formats.source import Source
 from dla_cli.ingest.loading import Loader
@@ -18,13 +18,16 @@ from dla_cli.reporter import Reporter
 
 @dataclass(slots=True)
 class Arrival:
-    """A page whose id is only a wish. `untouched`: it is from our export, and its labels are as exported."""
+    """A page whose id is only a wish. Of a page from our export, `untouched` says that its label file is as exported,
+    and `same_boxes` that its classes and boxes are, though the file may have been saved.
+    """
 
     page: Page
     format: str
     mark: Mark | None = None
     untouched: bool = False
     classes: Mapping[str, int] | None = None
+    same_boxes: bool = False
 
 
 def arrivals_of(
@@ -72,6 +75,7 @@ def _arrival(page: Page, pair: Pair, source: Source, marks: Marks) -> Arrival:
     if mark and (mark.fingerprint == page.fingerprint or folded(mark.name) == folded(name)):
         arrival.mark = mark
         arrival.untouched = entry is None or marks.untouched(mark, entry.file)
+        arrival.same_boxes = mark.boxes == boxes_hash(page)
         labels = (mark.labels or page.labels) if entry and arrival.untouched else page.labels
         known = {"split": split or mark.split, "direction": page.direction or mark.direction}
         arrival.page = page.but(**known, id=mark.id, document=mark.document or page.document, labels=labels)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dla_cli.errors import DlaError
 from dla_cli.formats.entry import Findings
+from dla_cli.formats.marks import version_of
 from dla_cli.ingest.arrivals import Arrival
 from dla_cli.page import SPLITS, Block, Origin, Page, Split
 
@@ -63,6 +64,10 @@ class Merger:
             return old
         if self._outranks(old, page):
             return old
+        if _is_behind(arrival, old) and not self.replace:
+            cause = "pages corrected since this export, and not in it, kept (--replace takes the export's)"
+            self.findings.add(cause, old.id)
+            return old
         labels = page.origin and page.origin.labels
         new = _updated(old, page.but(origin=old.origin))
         return old if new.to_json() == old.to_json() else new.but(origin=(old.origin or Origin()).but(labels=labels))
@@ -114,6 +119,13 @@ class Merger:
 
 def _file_of(page: Page) -> tuple[str | None, int]:
     return (page.origin.file, page.origin.page or 1) if page.origin else (None, 1)
+
+
+def _is_behind(arrival: Arrival, old: Page) -> bool:
+    """Whether an export only repeats what the page was before another file corrected it. Its own file may undo."""
+    changed = arrival.mark is not None and arrival.mark.version != version_of(old)
+    elsewhere = (old.origin or Origin()).labels != (arrival.page.origin or Origin()).labels
+    return arrival.same_boxes and changed and elsewhere and old.labels == "given"
 
 
 def _standing(page: Page) -> int:
