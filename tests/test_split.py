@@ -122,3 +122,9 @@ def test_wrong_ratios_are_a_usage_error(dla, ratios):
 
 def test_a_missing_workspace_names_ingest(dla):
     assert "dla ingest" in dla("split", code=1).stderr
+
+
+def test_a_document_that_is_partly_test_is_named(dla):
+    store("dla-work", [drawn_page(index, {1: "test", 2: "val"}.get(index, "train")) for index in range(8)])
+    assert "in and outside test: d0." in dla("split").stdout
+    assert "outside test" not in dla("split", "--reassign").stdout

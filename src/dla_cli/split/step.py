@@ -1,7 +1,7 @@
 """`dla split`: give a dataset's pages their splits."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -64,7 +64,7 @@ def split(
         **settings,
         "changed": changed,
         "splits": counts,
-        "notes": remarks + _shortfalls(counts, record.classes),
+        "notes": remarks + (_straddling(pages) if by == "document" else []) + _shortfalls(counts, record.classes),
         "stale": [name for name, other in opened.manifest.datasets.items() if opened.manifest.why_stale(other.recipe)],
         "next": next_command(opened, dataset),
     }
@@ -95,6 +95,18 @@ def split_counts(pages: Collection[Page]) -> dict[str, dict[str, Any]]:
                 "classes": dict(classes),
             }
     return counts
+
+
+def _straddling(pages: list[Page]) -> list[str]:
+    """Splits that pages came with, or had before they were regrouped, are kept even where they part a document."""
+    splits = defaultdict(set)
+    for page in pages:
+        splits[page.document].add(page.split)
+    parted = [document for document, own in splits.items() if document and "test" in own and len(own) > 1]
+    if not parted:
+        return []
+    names = ", ".join(parted[:5]) + (f" and {len(parted) - 5} more" if len(parted) > 5 else "")
+    return [f"These documents have pages both in and outside test: {names}. --reassign keeps each in one split."]
 
 
 def _shortfalls(counts: dict[str, dict[str, Any]], classes: list[str]) -> list[str]:
