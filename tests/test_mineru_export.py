@@ -224,6 +224,19 @@ def test_exporting_again_keeps_other_files_also_when_mineru_points_at_the_export
     assert len(Workspace().manifest.exports) == 1
 
 
+def test_exporting_again_keeps_a_card_and_settings_that_were_edited(dla, theirs):
+    export(dla)
+    mine = {"README.md": "my card", "config.yaml": "my: keys", "mineru.json": "{}"}
+    write(Path("mineru-layout"), mine)
+    for _ in range(2):
+        assert "config.yaml.new" in dla("export-mineru").stderr
+        assert {name: Path("mineru-layout", name).read_text() for name in mine} == mine
+    for name in ("README.md", "config.yaml"):
+        Path("mineru-layout", f"{name}.new").replace(f"mineru-layout/{name}")
+    assert ".new" not in dla("export-mineru", "--direction", "rtl").stderr
+    assert "`rtl`" in Path("mineru-layout/README.md").read_text()
+
+
 def test_an_export_for_another_version_replaces_the_first(dla, theirs):
     export(dla)
     result = dla("export-mineru", "--mineru-version", 2)
@@ -270,6 +283,15 @@ def test_restore_gives_back_the_same_bytes_after_two_installs(dla, theirs):
     dla("export-mineru", "--restore")
     assert snapshot(theirs) == before and Workspace().manifest.exports == []
     assert "nothing to restore" in dla("export-mineru", "--restore", code=1).stderr
+
+
+def test_the_printed_command_undoes_an_install_in_a_named_folder(dla, theirs):
+    moved = theirs.rename("my models")
+    before = snapshot(moved)
+    printed = dla("export-mineru", "--install", "--mineru-models", moved).stdout.split("`")[1]
+    assert snapshot(moved) != before
+    dla(*shlex.split(printed)[1:])
+    assert snapshot(moved) == before
 
 
 def test_an_install_into_hugging_faces_cache_keeps_the_blob_and_its_link(dla, home):

@@ -93,7 +93,7 @@ def _show(summary: dict[str, Any]) -> None:
         f"match the {check['expected']} of dla predict."
     )
     if summary["mode"] == "installed":
-        show(f"Installed {summary['model']} in {folder}. `dla export-mineru --restore` undoes it. Run:")
+        show(f"Installed {summary['model']} in {folder}. `{summary['undo']}` undoes it. Run:")
     elif summary["mode"] == "linked":
         show(f"Wrote {summary['model']} to {folder}, with links to MinerU's other models. Run:")
     else:

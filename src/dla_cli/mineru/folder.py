@@ -1,12 +1,15 @@
 """The export's own folder: the layout files, and links to the rest of the user's models."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from dla_cli.errors import DlaError
-from dla_cli.files import write_atomically
+from dla_cli.files import digest, write_atomically
 from dla_cli.mineru.installation import CONFIG_NAMES
 from dla_cli.mineru.swapping import BACKUP, CARD
 from dla_cli.mineru.versions import GENERATIONS, Generation
@@ -17,6 +20,7 @@ SUMMARY = "dla-export.json"
 """Also the mark of a folder that an export may write to again."""
 
 _LAYOUT_FILES = [f"{MODELS}/{each.folder}/{name}" for each in GENERATIONS.values() for name in each.files]
+_EDITABLE = (README, *CONFIG_NAMES.values())
 _NOT_LINKED = (BACKUP, CARD, f".{BACKUP}", ".locks", ".cache", "._____temp")
 
 
@@ -31,6 +35,15 @@ def require_free(folder: Path, their_models: Path | None) -> None:
         raise DlaError("it holds other files, and is not an earlier export", remedy, folder)
     if os.path.lexists(folder) and not folder.is_dir():
         raise DlaError("it is a file, not a folder", remedy, folder)
+
+
+def _edited_in(folder: Path) -> set[str]:
+    """The card and the settings files in an earlier export that are not as it wrote them, and so are the user's."""
+    hashes = {}
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        hashes = dict(json.loads((folder / SUMMARY).read_bytes())["hashes"])
+    present = (name for name in _EDITABLE if (folder / name).is_file())
+    return {name for name in present if digest((folder / name).read_bytes()) != hashes.get(name)}
 
 
 def links_to(models: Path, generation: Generation) -> dict[str, Path]:
@@ -54,11 +67,25 @@ def _files_under(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
             yield from _files_under(path, above)
 
 
-def write_folder(folder: Path, files: dict[str, bytes], links: dict[str, Path]) -> None:
-    """Write files and links, by relative path. Over an earlier export, files that others put there stay."""
-    if (folder / SUMMARY).is_file():
-        _fill(folder, files, links)
-        return
+def write_folder(folder: Path, files: dict[str, bytes], links: dict[str, Path], summary: dict[str, Any]) -> list[str]:
+    """Write files and links, by relative path. Over an earlier export, files that others added or edited stay.
+
+    Returns the names of those of `files` that were written as `NAME.new` for that reason.
+    """
+    hashes = {name: digest(files[name]) for name in _EDITABLE if name in files}
+    files = files | {SUMMARY: json.dumps(summary | {"hashes": hashes}, indent=2).encode()}
+    if not (folder / SUMMARY).is_file():
+        _write_new(folder, files, links)
+        return []
+    edited = {name for name in _edited_in(folder) if (folder / name).read_bytes() != files.get(name)}
+    _fill(folder, {f"{name}.new" if name in edited else name: content for name, content in files.items()}, links)
+    for name in {*_LAYOUT_FILES, *CONFIG_NAMES.values()} - files.keys() - edited:
+        if not _leads_out(folder, name):
+            (folder / name).unlink(missing_ok=True)
+    return sorted(edited & files.keys())
+
+
+def _write_new(folder: Path, files: dict[str, bytes], links: dict[str, Path]) -> None:
     folder = folder.resolve()
     draft = folder.with_name(f".{folder.name}.{os.getpid()}")
     draft.mkdir(parents=True)
@@ -77,9 +104,6 @@ def _fill(folder: Path, files: dict[str, bytes], links: dict[str, Path]) -> None
     for name, content in files.items():
         path = _place(folder, name)
         write_atomically(path, content)
-    for name in {*_LAYOUT_FILES, *CONFIG_NAMES.values()} - files.keys():
-        if not _leads_out(folder, name):
-            (folder / name).unlink(missing_ok=True)
     for name, target in links.items():
         if not _leads_out(folder, name):
             path = _place(folder, name)

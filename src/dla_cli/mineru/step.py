@@ -1,6 +1,5 @@
 """The `export-mineru` step: from a model to files that MinerU runs, checked before anything is written."""
 
-import json
 from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from dla_cli.errors import DlaError
 from dla_cli.mineru import swapping
-from dla_cli.mineru.folder import MODELS, README, SUMMARY, links_to, require_free, write_folder
+from dla_cli.mineru.folder import MODELS, README, links_to, require_free, write_folder
 from dla_cli.mineru.installation import CONFIG_NAMES, Installation, line_without_installation
 from dla_cli.mineru.mapping import map_classes, warnings
 from dla_cli.mineru.versions import GENERATIONS, Generation, generation_of
@@ -67,10 +66,9 @@ def export_mineru(
         "warnings": remarks,
     }
     if theirs is not None and options.install:
-        summary |= _install(artefact.files, card, theirs)
+        summary |= _install(artefact.files, card, theirs) | {"undo": _undo(options, generation, workspace)}
     else:
-        described = {README: card, SUMMARY: json.dumps(summary, indent=2).encode()}
-        summary |= _write(artefact.files, described, options.out.resolve(), generation, theirs, reporter)
+        summary |= _write(artefact.files, card, summary, options.out.resolve(), generation, theirs, reporter)
     if workspace is not None:
         _record(workspace, model or name, options, summary)
     return summary
@@ -129,9 +127,18 @@ def _install(layout: dict[str, bytes], card: bytes, theirs: Installation) -> dic
     return {"mode": "installed", "folder": str(folder), "files": files, "run": theirs.line_in_place()}
 
 
+def _undo(options: ExportOptions, generation: Generation, workspace: Workspace | None) -> str:
+    """A bare `--restore` would miss a folder that MinerU's settings do not name, and prefers the newest generation."""
+    version = None if generation.is_onnx else generation.number
+    models = options.mineru_models and options.mineru_models.absolute()
+    line = command_line("export-mineru", restore=True, mineru_version=version, mineru_models=models)
+    return workspace.here(line) if workspace else line
+
+
 def _write(
     layout: dict[str, bytes],
-    described: dict[str, bytes],
+    card: bytes,
+    summary: dict[str, Any],
     out: Path,
     generation: Generation,
     theirs: Installation | None,
@@ -139,15 +146,20 @@ def _write(
 ) -> dict[str, Any]:
     files = {f"{MODELS}/{generation.folder}/{name}": content for name, content in layout.items()}
     written = {"folder": str(out), "files": [str(out / name) for name in files]}
+
+    def write(settings: dict[str, bytes], links: dict[str, Path]) -> None:
+        for name in write_folder(out, files | {README: card} | settings, links, summary):
+            reporter.note(f"{name} has been edited, so it stays as it is. The export's own is {name}.new.")
+
     if theirs is None:
-        write_folder(out, files | described, {})
+        write({}, {})
         for other in (one.generation for one in Installation.find_all()):
             reporter.note(f"{other.name} has models on this machine. For it, add --mineru-version {other.number}.")
         return {"mode": "alone", **written, "goes_in": generation.folder, "run": line_without_installation(generation)}
     config = CONFIG_NAMES[generation.number]
     settings, left_out = theirs.config_for(out / MODELS)
     links = {name: to for name, to in links_to(theirs.models, generation).items() if not to.is_relative_to(out)}
-    write_folder(out, files | described | {config: settings}, links)
+    write({config: settings}, links)
     if left_out:
         reporter.note(f"{config} has your settings, but not those that may hold credentials: {', '.join(left_out)}.")
     return {"mode": "linked", **written, "run": theirs.line_for(out / config, out / MODELS)}
