@@ -255,3 +255,20 @@ def test_an_older_export_does_not_undo_later_corrections(dla, to):
     put("new/A.json", exported + "\n")
     dla("ingest", "new")
     assert not is_corrected()
+
+
+@pytest.mark.parametrize("to", ["coco", "labelme", "yolo"])
+def test_a_map_renames_the_pages_of_an_unedited_export_and_drafts_stay_drafts(dla, to):
+    draft, pixels = drawn_page(1)
+    store("dla-work", [drawn_page(0), (draft.but(labels="model"), pixels)])
+    dla("export", "--to", to, "-o", "out")
+    dla("ingest", "out", "--map", put("map.yaml", "text: body"))
+    assert [page.labels for page in stored()] == ["given", "model"]
+    assert {block.label for page in stored() for block in page.blocks} == {"title", "body"}
+
+
+@pytest.mark.parametrize("output", ["dla-work/datasets/out", "dla-work/.staging/out", "dla-work", "."])
+def test_a_folder_of_the_workspace_is_refused_without_advice_to_delete_it(dla, output):
+    small_workspace()
+    message = dla("export", "--to", "coco", "-o", output, code=2 if "/" in output else 1).stderr
+    assert "-o" in message and "Delete" not in message

@@ -34,10 +34,8 @@ def export(
     A folder that has anything in it is never written to: it may hold somebody's corrections.
     """
     output, opened = Path(output), Workspace(workspace)
-    if (
-        output.resolve().is_relative_to(opened.root.resolve() / "datasets")
-        or output.resolve() == opened.root.resolve() / "manifest.yaml"
-    ):
+    own = ("datasets", ".staging", "manifest.yaml")
+    if any(output.resolve().is_relative_to(opened.root.resolve() / name) for name in own):
         raise UsageError(f"{output} is one of the workspace's own files", "Choose another -o.")
     pages = list(exported_pages(workspace, selection))
     if to == "jsonl":
@@ -157,9 +155,8 @@ def _put_in_place(draft: Path, target: Path, shown: Path) -> None:
         for child in draft.iterdir():  # not the folder itself, which may be the caller's own
             child.rename(target / child.name)
     elif not all(_same_file(file, target / file.relative_to(draft)) for file in draft.rglob("*") if file.is_file()):
-        raise DlaError(
-            "it exists and is not empty, so it may hold corrections", "Delete it, or choose another -o.", shown
-        )
+        cause = "it exists and is not empty, so it may hold corrections"
+        raise DlaError(cause, "Name a new or empty folder with -o.", shown)
 
 
 def _same_file(a: Path, b: Path) -> bool:

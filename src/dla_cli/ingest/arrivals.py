@@ -20,6 +20,7 @@ from dla_cli.reporter import Reporter
 class Arrival:
     """A page whose id is only a wish. Of a page from our export, `untouched` says that its label file is as exported,
     and `same_boxes` that its classes and boxes are, though the file may have been saved.
+    `renamed` says that the map changed a class.
     """
 
     page: Page
@@ -28,6 +29,7 @@ class Arrival:
     untouched: bool = False
     classes: Mapping[str, int] | None = None
     same_boxes: bool = False
+    renamed: bool = False
 
 
 def arrivals_of(
@@ -75,7 +77,7 @@ def _arrival(page: Page, pair: Pair, source: Source, marks: Marks) -> Arrival:
     if mark and (mark.fingerprint == page.fingerprint or folded(mark.name) == folded(name)):
         arrival.mark = mark
         arrival.untouched = entry is None or marks.untouched(mark, entry.file)
-        arrival.same_boxes = mark.boxes == boxes_hash(page)
+        arrival.same_boxes = arrival.untouched or mark.boxes == boxes_hash(page)
         labels = (mark.labels or page.labels) if entry and arrival.untouched else page.labels
         known = {"split": split or mark.split, "direction": page.direction or mark.direction}
         arrival.page = page.but(**known, id=mark.id, document=mark.document or page.document, labels=labels)

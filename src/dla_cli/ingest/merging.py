@@ -57,8 +57,9 @@ class Merger:
         page = page.but(blocks=_with_what_formats_lose(page.blocks, old.blocks, arrival.format))
         unedited = old.fingerprint == page.fingerprint and _plain(page.blocks) == _plain(old.blocks)
         if old.labels == "model" and arrival.format == "coco":
-            page = page.but(labels="model" if unedited else "given")
-        if arrival.untouched or (unedited and page.labels == old.labels and arrival.format != "jsonl"):
+            page = page.but(labels="model" if unedited or (arrival.renamed and arrival.same_boxes) else "given")
+        untouched = arrival.untouched and not arrival.renamed
+        if untouched or (unedited and page.labels == old.labels and arrival.format != "jsonl"):
             if old.labels == "model":
                 self.findings.add("exported drafts that stay drafts, as they were not edited or saved", old.id)
             return old

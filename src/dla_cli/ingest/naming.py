@@ -39,6 +39,7 @@ class ClassNames:
                 kept = [block for block in renamed if block.label is not None]
                 ranks = {order: rank for rank, order in enumerate(sorted(b.order for b in kept if b.order is not None))}
                 blocks = [block if block.order is None else block.but(order=ranks[block.order]) for block in kept]
+                arrival.renamed = any(names[str(block.label)] != block.label for block in arrival.page.blocks)
                 arrival.page = arrival.page.but(blocks=blocks)
         classes = list(dict.fromkeys(name for name in names.values() if name is not None))
         self.known += [name for name in (classes if declared else sorted(classes)) if name not in self.known]
