@@ -9,6 +9,7 @@ import pytest
 import torch
 from builders import drawn_page
 
+from dla_cli.detect.batches import Pool
 from dla_cli.detect.boxes import corners, turned
 from dla_cli.detect.edge_fitting import fit_edges
 from dla_cli.detect.edges import REACH, moved, page_ink, profiles, summed, upright
@@ -35,7 +36,7 @@ def finder(tmp_path_factory):
         (folder / f"{index}.png").write_bytes(encode(pixels, ".png"))
         samples.append(Sample.of(page, folder / f"{index}.png"))
     torch.manual_seed(0)
-    return fit_edges(samples, CLASSES, "aabb", SmallPages(256), seconds=math.inf, seed=0, jobs=1)
+    return fit_edges([Pool(samples)], CLASSES, "aabb", SmallPages(256), seconds=math.inf, seed=0, jobs=1)
 
 
 def tinted(pixels):
@@ -100,3 +101,17 @@ def test_profiles_count_the_ink_in_each_strip():
     rows = torch.nn.functional.pad(ink[:, 20:170].sum(dim=1), (REACH, REACH)).float()
     assert torch.equal(left.flip(0), columns[20:][: 2 * REACH]) and torch.equal(right, columns[170:][: 2 * REACH])
     assert torch.equal(top.flip(0), rows[60:][: 2 * REACH]) and torch.equal(bottom, rows[120:][: 2 * REACH])
+
+
+def test_many_small_augmented_copies_do_not_outweigh_the_scans():
+    def saved(index, size):
+        page, pixels = drawn_page(index, size=size)
+        Path(f"{index}.png").write_bytes(encode(pixels, ".png"))
+        return Sample.of(page, Path(f"{index}.png"))
+
+    scans, copies = [saved(index, SIZE) for index in range(4)], [saved(index, (240, 320)) for index in range(4, 30)]
+    decoded = []
+    small = type("Recorder", (SmallPages,), {"__call__": lambda _, image, pixels: decoded.append(int(image.stem))})(256)
+    finder = fit_edges([Pool(scans, 0.8), Pool(copies, 0.2)], CLASSES, "aabb", small, seconds=math.inf, seed=0, jobs=1)
+    assert finder.side == max(SIZE)
+    assert sorted(index < 4 for index in decoded) == [False] + [True] * 4

@@ -1,5 +1,6 @@
 """Learning from labelled pages how their boxes sit round the ink."""
 
+import math
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dla_cli.detect.batches import Pool
 from dla_cli.detect.boxes import ANGLE, LABEL, scaled
 from dla_cli.detect.edges import MAX_SIDE, OUTWARD, REACH, EdgeFinder, frames, page_ink, profiles
 from dla_cli.detect.machine import one_thread_each
@@ -31,7 +33,7 @@ class Examples(NamedTuple):
 
 
 def fit_edges(
-    samples: Sequence[Sample],
+    pools: Sequence[Pool],
     classes: Sequence[str],
     task: Task,
     small: SmallPages,
@@ -45,10 +47,12 @@ def fit_edges(
     It does not depend on the detector's weights, so it is fitted first and the pages that it decodes stay in `small`.
     """
     started = time.monotonic()
-    labelled = [sample for sample in samples if sample.labels]
+    labelled = _spread(pools, np.random.default_rng(seed))
     if not labelled:
         return None
-    side = int(np.clip(np.median([max(sample.size) for sample in labelled]), small.imgsz, MAX_SIDE))
+    # Augmented copies are smaller than their scans, and must not lower the size at which those are refined.
+    sides = [float(np.median([max(sample.size) for sample in pool.samples])) for pool in pools]
+    side = int(np.clip(max(sides), small.imgsz, MAX_SIDE))
     finder = EdgeFinder(len(classes), side, small.imgsz)
 
     def examples_on(index: int) -> list[Examples]:
@@ -58,14 +62,21 @@ def fit_edges(
         return _examples(finder, pixels, sample.truth(classes, task), np.random.default_rng([seed, index]))
 
     found: list[Examples] = []
-    chosen = np.random.default_rng(seed).permutation(len(labelled))[:MAX_PAGES].tolist()
     with one_thread_each():
-        for examples in parallel_map(examples_on, chosen, jobs, threads=True):
+        for examples in parallel_map(examples_on, range(len(labelled)), jobs, threads=True):
             found += examples
             if time.monotonic() - started > 0.6 * seconds:
                 break
     _fit(finder, Examples(*map(torch.cat, zip(*found, strict=True))), max(0.4 * seconds, 1e-3))
     return finder.requires_grad_(False)
+
+
+def _spread(pools: Sequence[Pool], random: np.random.Generator) -> list[Sample]:
+    """Pages with blocks, shuffled. Each pool has its share of them, as it has of the detector's draws."""
+    usable = [(pages, pool.share) for pool in pools if pool.share and (pages := [s for s in pool.samples if s.labels])]
+    total = min([MAX_PAGES, *(len(pages) / share for pages, share in usable)])
+    chosen = [pages[i] for pages, share in usable for i in random.permutation(len(pages))[: math.ceil(total * share)]]
+    return [chosen[index] for index in random.permutation(len(chosen))]
 
 
 def _examples(finder: EdgeFinder, pixels: Pixels, truth: Tensor, random: np.random.Generator) -> list[Examples]:

@@ -49,7 +49,7 @@ class Preset:
     task: Task = "aabb"
     epochs: int | None = None
     pretrain_share: float = 0.5
-    augmented_share: float = 0.3
+    augmented_share: float = 0.2
 
 
 _PRETRAIN = Stage("muon", 0.003, 0.0015, 4, Variation(0.0, 0.5, 0.2, 0.03, 0.2), momentum=0.9, weight_decay=0.05)

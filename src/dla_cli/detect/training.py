@@ -94,8 +94,8 @@ class Training:
         self._edges: EdgeFinder | None = None
         self._validation_seconds = 0.07 * len(plan.validation)  # a guess, until one has been timed
         last = plan.courses[-1]
-        self._labelled = [sample for pool in last.pools for sample in pool.samples]
-        self._self_nesting = _self_nesting(self._labelled, last.classes, plan.task)
+        labelled = [sample for pool in last.pools for sample in pool.samples]
+        self._self_nesting = _self_nesting(labelled, last.classes, plan.task)
 
     def run(self, state: dict[str, Any] | None = None) -> tuple[Detector, dict[str, Any]]:
         """Train, from the beginning or from a saved state. Returns the detector and what was really done."""
@@ -130,10 +130,10 @@ class Training:
         if not self.plan.validation:
             return None
         plan, seconds = self.plan, _EDGES_SHARE * (self.plan.seconds or math.inf)
-        classes, jobs = plan.courses[-1].classes, self.machine.threads
+        last, jobs = plan.courses[-1], self.machine.threads
         with self.reporter.progress("Learning how the labels sit round the ink", None):
             return fit_edges(
-                self._labelled, classes, plan.task, self._small, seconds=seconds, seed=plan.seed, jobs=jobs
+                last.pools, last.classes, plan.task, self._small, seconds=seconds, seed=plan.seed, jobs=jobs
             )
 
     def _follow(self, course: Course, learner: Learner) -> None:
