@@ -41,7 +41,7 @@ def detectors(monkeypatch):
     small_workspace(train=3, val=1, test=3)
     known = {"first": KnowingDetector()}
 
-    def open_detector(name, workspace):
+    def open_detector(name, workspace, device):
         name = name or list(known)[-1]
         return name, known[name]
 

@@ -1,10 +1,13 @@
 """The one parallel map."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import TypeVar
 
 import joblib
@@ -55,6 +58,13 @@ def parallel_map(
             for batch in rounds:
                 yield from list(executor.map(function, batch))
         return
+    task = joblib.delayed(partial(_in_folder, Path.cwd(), function))
     with joblib.Parallel(workers, prefer="processes") as pool:
         for batch in rounds:
-            yield from [function(batch[0])] if len(batch) == 1 else pool(map(joblib.delayed(function), batch))
+            yield from [function(batch[0])] if len(batch) == 1 else pool(map(task, batch))
+
+
+def _in_folder(folder: Path, function: Callable[[T], R], item: T) -> R:
+    """Worker processes outlive a call, and so would resolve relative paths against an earlier caller's folder."""
+    os.chdir(folder)
+    return function(item)
