@@ -1,10 +1,14 @@
 """Errors that users can act on. Each carries the exit code of the public contract."""
 
+import errno
 from os import PathLike
 
 PARTIAL = 3
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+"""The `OSError.errno` of a full disk, a spent quota and a limit on file size."""
 
 
 class DlaError(Exception):

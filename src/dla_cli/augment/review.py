@@ -32,7 +32,7 @@ def reviewed_blocks(warp: Warp, limits: dict[str, float]) -> list[Block]:
             raise Rejected("crossing")
         points = np.roll(points, -points.sum(axis=1).argmin(), axis=0)
         hull = (*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
-        blocks.append(block.model_copy(update={"polygon": list(map(tuple, points.tolist())), "bbox": hull}))
+        blocks.append(block.but(polygon=list(map(tuple, points.tolist())), bbox=hull))
     return blocks
 
 

@@ -1,6 +1,5 @@
 """The `dla` program: finds the command, and turns every failure into a message and an exit code."""
 
-import errno
 import functools
 import importlib
 import io
@@ -12,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dla_cli.errors import INTERRUPTED, PIPE_CLOSED, DlaError
+from dla_cli.errors import DISK_FULL, INTERRUPTED, PIPE_CLOSED, DlaError
 
 # Each is a module of this package with a function `command` and its `EXAMPLE`.
 COMMANDS = (
@@ -31,7 +30,7 @@ def _explain(error: Exception) -> DlaError:
         return error
     if isinstance(error, ImportError) and any(name in str(error) for name in ("libGL", "libglib", "libxcb")):
         return DlaError(f"OpenCV needs a desktop library such as libGL that is missing here ({error})", _HEADLESS)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if isinstance(error, OSError) and error.errno in DISK_FULL:
         cause = f"the disk is full ({error.strerror})"
         return DlaError(cause, "Nothing was lost; free some space and run the command again.", error.filename)
     if isinstance(error, OSError):

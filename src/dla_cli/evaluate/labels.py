@@ -23,13 +23,13 @@ def renamed(page: Page, rename: ClassMap) -> Page:
         if label == block.label:
             blocks.append(block)
         elif label is not None:
-            blocks.append(block.model_copy(update={"label": label}))
+            blocks.append(block.but(label=label))
     return page.but(blocks=blocks)
 
 
 def without_labels(page: Page) -> Page:
     """The page with every block in one nameless class."""
-    return page.but(blocks=[block.model_copy(update={"label": None}) for block in page.blocks])
+    return page.but(blocks=[block.but(label=None) for block in page.blocks])
 
 
 def renamings(class_map: ClassMap, true_labels: Iterable[str]) -> tuple[ClassMap, ClassMap]:

@@ -54,6 +54,6 @@ def _rescaled(page: Page, size: _Size, to: _Size) -> Page:
         left, top, right, bottom = block.box
         polygon = block.polygon and [(x * across, y * down) for x, y in block.polygon]
         bbox = (left * across, top * down, right * across, bottom * down)
-        return block.model_copy(update={"bbox": bbox, "polygon": polygon})
+        return block.but(bbox=bbox, polygon=polygon)
 
     return page.but(width=to[0], height=to[1], blocks=[move(block) for block in page.blocks])

@@ -1,6 +1,5 @@
 """`dla export`: write a dataset's pages, with their images, for another tool."""
 
-import errno
 import os
 import shutil
 import uuid
@@ -10,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from dla_cli.errors import DlaError, UsageError
+from dla_cli.errors import DISK_FULL, DlaError, UsageError
 from dla_cli.files import write_atomically
 from dla_cli.page import Block, Page
 from dla_cli.reporter import Reporter
@@ -104,7 +103,7 @@ def _write_folder(
             job.put_marks()
         _put_in_place(draft, target, output)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno not in DISK_FULL:
             raise
         raise OSError(error.errno, error.strerror, str(output)) from None  # a failed copy names its source
     finally:

@@ -1,6 +1,5 @@
 """Unpacking a zip of labels and images, within the limits and never outside the target."""
 
-import errno
 import lzma
 import re
 import shutil
@@ -8,7 +7,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from dla_cli.errors import DlaError
+from dla_cli.errors import DISK_FULL, DlaError
 from dla_cli.formats.limits import ANY_RATIO_BYTES, MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO, MAX_ZIP_FILES
 
 _UTF8_NAMES = 0x800
@@ -29,7 +28,7 @@ def unpack(archive: Path, target: Path) -> None:
                 with opened.open(member) as source, path.open("xb") as copy:
                     shutil.copyfileobj(source, copy)
     except (*_DAMAGE, OSError) as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if isinstance(error, OSError) and error.errno in DISK_FULL:
             raise
         cause = error.strerror if isinstance(error, OSError) and error.strerror else error
         raise DlaError(f"the zip cannot be unpacked ({cause})", "Download or make it again.", archive) from None

@@ -66,4 +66,4 @@ def _numbered(blocks: list[Block], sequence: list[int], links: dict[int, int]) -
                 name += "-1"
             changes[target]["id"] = name
         changes[caption]["caption_of"] = name
-    return [blocks[index].model_copy(update=change) for index, change in changes.items()]
+    return [blocks[index].but(**change) for index, change in changes.items()]
