@@ -1,6 +1,6 @@
 """Damaged label files give pages or a `DlaError`, never a traceback or a hang.
 
-`DLA_FUZZ_SECONDS` sets the time for each parser.
+`DLA_FUZZ_SECONDS` sets the processor time for each parser, so a busy machine takes longer and tries no less.
 """
 
 import base64
@@ -131,8 +131,8 @@ def fuzz(kind, seconds, least_rounds):
     file, contents = seeds(kind)
     contents.append(file.read_bytes())
     source = file if kind in ("zip", "yolo-yaml") else Path("src")
-    chance, end, outcomes = random.Random(kind), time.monotonic() + seconds, []
-    while len(outcomes) < least_rounds or time.monotonic() < end:
+    chance, end, outcomes = random.Random(kind), time.process_time() + seconds, []
+    while len(outcomes) < least_rounds or time.process_time() < end:
         file.write_bytes(damaged(chance.choice(contents), chance))
         started, reporter = time.process_time(), Reporter()
         try:
@@ -144,6 +144,7 @@ def fuzz(kind, seconds, least_rounds):
         assert time.process_time() - started < 2, file.read_bytes()
         outcomes.append(bool(reporter.skipped))
         shutil.rmtree("dla-work", ignore_errors=True)
+    print(f"{kind}: {len(outcomes)} files, {sum(outcomes)} refused in part or whole")
     assert any(outcomes), "no damage was noticed"
 
 
