@@ -94,7 +94,15 @@ class Page(_Open):
     origin: Origin | None = None
     fingerprint: str | None = None
     derived_from: list[str] | None = None
+    shape: str | None = None
+    shape_scores: dict[str, float] | None = None
     blocks: list[Block]
+
+    @property
+    def given_shape(self) -> str | None:
+        """`shape`, unless it is a model's guess: the best of `shape_scores`. Any other has been corrected."""
+        scores = self.shape_scores
+        return None if scores and scores.get(self.shape or "") == max(scores.values()) else self.shape
 
     @model_validator(mode="after")
     def _has_unique_ids(self) -> Self:

@@ -23,6 +23,7 @@ class _Tally:
     pages: int = 0
     labelled: int = 0
     blocks: Counter[str] = field(default_factory=Counter)
+    shapes: Counter[str] = field(default_factory=Counter)
     hash: "hashlib._Hash" = field(default_factory=hashlib.sha256)
 
 
@@ -66,6 +67,7 @@ class DatasetDraft:
         tally.pages += 1
         tally.labelled += page.labels == "given"
         tally.blocks.update(block.label for block in page.blocks if block.label is not None)
+        tally.shapes.update(filter(None, [page.given_shape]))
         tally.hash.update(line)
         if page.image is not None:
             self._folders.add("/".join(page.image.split("/", 3)[:3]))
@@ -113,6 +115,7 @@ class DatasetDraft:
                 pages=tally.pages,
                 labelled=tally.labelled,
                 blocks=dict(sorted(tally.blocks.items())),
+                shapes=dict(sorted(tally.shapes.items())) or None,
                 hash=tally.hash.hexdigest()[:16],
             )
             for split in (*SPLITS, UNSPLIT)

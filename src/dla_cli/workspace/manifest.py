@@ -12,7 +12,7 @@ from dla_cli.errors import DlaError, UsageError
 from dla_cli.files import digest, read_yaml
 from dla_cli.page import SPLITS, Split
 
-FORMAT = 1
+FORMAT = 2
 UNSPLIT = "none"
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -77,11 +77,15 @@ class Recipe(_Record):
 
 
 class Part(_Record):
-    """One split of a dataset: its pages, those of them with given labels, their blocks by class, and their hash."""
+    """One split of a dataset: its pages, those of them with given labels, their blocks by class, and their hash.
+
+    `shapes` counts the pages of each given shape, if there are any.
+    """
 
     pages: int
     labelled: int
     blocks: dict[str, int]
+    shapes: dict[str, int] | None = None
     hash: str
 
 
@@ -102,7 +106,7 @@ class Model(_Record):
     """`file` is the checkpoint and `hash` its hash; `summary` holds what the trainer really did."""
 
     recipe: Recipe
-    task: Literal["aabb", "obb"]
+    task: Literal["aabb", "obb", "shape"]
     classes: list[str]
     file: Inside
     hash: str
@@ -153,7 +157,7 @@ class Manifest(_Record):
         if not isinstance(version, int):
             raise DlaError("it is not a dla manifest: it gives no format", remedy, path)
         try:
-            return cls.model_validate(content)
+            return cls.model_validate(content | {"format": FORMAT})  # format 2 only adds keys and values to format 1
         except ValidationError as failure:
             error = failure.errors()[0]
             cause = f"the manifest is damaged at {'.'.join(map(str, error['loc']))} ({error['msg']})"
