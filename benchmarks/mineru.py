@@ -16,11 +16,11 @@ from statistics import mean
 import numpy as np
 
 from dla_cli.detect.detector import DEFAULT_SCORE, Detector
-from dla_cli.detect.machine import one_thread_each
 from dla_cli.detect.predict import open_detector
 from dla_cli.formats.page_json import read_pages
 from dla_cli.geometry import boxes_of, iou
 from dla_cli.images import Pixels, fit, read_image
+from dla_cli.learning.machine import one_thread_each
 from dla_cli.metrics.detection import score_detections
 from dla_cli.metrics.order import score_order
 from dla_cli.mineru.artefact import Artefact

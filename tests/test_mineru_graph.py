@@ -23,8 +23,8 @@ from dla_cli import images
 from dla_cli.classes import MINERU_2, MINERU_4
 from dla_cli.detect import edges, yolo
 from dla_cli.detect.detector import Detector, as_input
-from dla_cli.detect.machine import one_thread_each
 from dla_cli.geometry import boxes_of, iou
+from dla_cli.learning.machine import one_thread_each
 from dla_cli.mineru import resizing
 from dla_cli.mineru.artefact import Artefact
 from dla_cli.mineru.check import compare

@@ -5,7 +5,7 @@ import shlex
 
 from builders import drawn_page, small_workspace, store
 
-from dla_cli.detect.runs import Run
+from dla_cli.learning.runs import Run
 from dla_cli.workspace import Recipe, Selection
 
 

@@ -95,12 +95,12 @@ class TestOpening:
             Workspace(create=True)
 
     def test_a_newer_format_is_refused_before_its_content_is_judged(self, workspace):
-        (ROOT / "manifest.yaml").write_text("format: 2\nnovelty: true\n")
-        with pytest.raises(DlaError, match=r"format 2.*Upgrade dla"):
+        (ROOT / "manifest.yaml").write_text("format: 3\nnovelty: true\n")
+        with pytest.raises(DlaError, match=r"format 3.*Upgrade dla"):
             Workspace()
 
     def test_a_format_that_became_newer_meanwhile_is_not_overwritten(self, workspace):
-        (ROOT / "manifest.yaml").write_text("format: 2\n")
+        (ROOT / "manifest.yaml").write_text("format: 3\n")
         before = files()
         with pytest.raises(DlaError, match="Upgrade dla"), workspace.edit():
             pass

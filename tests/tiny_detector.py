@@ -10,8 +10,8 @@ from builders import drawn_page
 from dla_cli.detect import yolo
 from dla_cli.detect.detector import PADDING, Detector, as_input
 from dla_cli.detect.edges import EdgeFinder
-from dla_cli.detect.machine import one_thread_each
 from dla_cli.images import fit, to_colour
+from dla_cli.learning.machine import one_thread_each
 
 CLASSES = ["title", "text"]
 PORTRAIT, LANDSCAPE = (230, 320), (320, 250)

@@ -12,10 +12,10 @@ from torch import Tensor
 from dla_cli.detect.batches import Pool
 from dla_cli.detect.boxes import ANGLE, LABEL, scaled
 from dla_cli.detect.edges import MAX_SIDE, OUTWARD, REACH, EdgeFinder, frames, page_ink, profiles
-from dla_cli.detect.machine import one_thread_each
 from dla_cli.detect.presets import Task
 from dla_cli.detect.samples import Sample, SmallPages
 from dla_cli.images import Pixels, read_image
+from dla_cli.learning.machine import one_thread_each
 from dla_cli.parallel import parallel_map
 
 MAX_PAGES = 160

@@ -10,10 +10,10 @@ from torch import Tensor
 from dla_cli.detect import yolo
 from dla_cli.detect.batches import Batch
 from dla_cli.detect.detector import as_input
-from dla_cli.detect.machine import Machine
 from dla_cli.detect.optimisers import build_optimisers
 from dla_cli.detect.presets import Stage
 from dla_cli.errors import DlaError
+from dla_cli.learning.machine import Machine
 
 _MAX_GRADIENT = 10.0
 _AVERAGED_SHARE = 0.05  # the average looks back over about this share of the updates so far

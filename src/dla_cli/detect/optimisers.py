@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dla_cli.detect.machine import Machine
 from dla_cli.detect.presets import Stage
+from dla_cli.learning.machine import Machine
 
 
 class Muon(torch.optim.Optimizer):

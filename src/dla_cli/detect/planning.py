@@ -9,7 +9,6 @@ import numpy as np
 from dla_cli.classes import normal
 from dla_cli.detect import sources, yolo
 from dla_cli.detect.detector import Detector
-from dla_cli.detect.machine import Machine
 from dla_cli.detect.options import TrainOptions
 from dla_cli.detect.predict import model_file, names_a_file
 from dla_cli.detect.presets import PRESETS, Stage
@@ -17,6 +16,7 @@ from dla_cli.detect.published import published_weights
 from dla_cli.detect.sources import TrainingSet
 from dla_cli.detect.training import Course, Plan
 from dla_cli.errors import DlaError, UsageError
+from dla_cli.learning.machine import Machine
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Recipe, Selection, Workspace, command_line
 from dla_cli.workspace.lineage import held_out, refuse_held_out

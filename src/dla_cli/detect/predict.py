@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dla_cli.detect.detector import DEFAULT_SCORE, SCORING_FLOOR, Detector
-from dla_cli.detect.machine import Machine, one_thread_each
 from dla_cli.errors import DlaError
 from dla_cli.images import Pixels
+from dla_cli.learning.machine import Machine, one_thread_each
 from dla_cli.page import Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Workspace

@@ -21,10 +21,10 @@ from dla_cli.detect.detector import Detector
 from dla_cli.detect.edge_fitting import fit_edges
 from dla_cli.detect.edges import EdgeFinder
 from dla_cli.detect.learner import Learner
-from dla_cli.detect.machine import Machine
 from dla_cli.detect.presets import Stage, Task
 from dla_cli.detect.samples import Sample, SmallPages
 from dla_cli.detect.validation import Validation
+from dla_cli.learning.machine import Machine
 from dla_cli.page import Page
 from dla_cli.parallel import parallel_map
 from dla_cli.reporter import Reporter

@@ -8,9 +8,9 @@ from torch import Tensor
 from dla_cli.classes import normal
 from dla_cli.detect.detector import SCORING_FLOOR, Detector
 from dla_cli.detect.edges import page_ink
-from dla_cli.detect.machine import one_thread_each
 from dla_cli.detect.samples import SmallPages
 from dla_cli.images import read_image
+from dla_cli.learning.machine import one_thread_each
 from dla_cli.metrics.detection import DetectionScores, score_detections
 from dla_cli.page import Page
 from dla_cli.parallel import parallel_map

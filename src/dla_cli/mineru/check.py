@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dla_cli.classes import normal
-from dla_cli.detect.machine import one_thread_each
 from dla_cli.errors import DlaError
 from dla_cli.geometry import boxes_of, iou
 from dla_cli.images import Pixels, read_image
+from dla_cli.learning.machine import one_thread_each
 from dla_cli.metrics.detection import score_detections
 from dla_cli.mineru.artefact import Artefact
 from dla_cli.mineru.mapping import Target

@@ -1,0 +1,1 @@
+"""What training a detector and training a shape model have in common."""
