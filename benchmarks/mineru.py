@@ -15,7 +15,7 @@ from statistics import mean
 
 import numpy as np
 
-from dla_cli.detect.detector import DEFAULT_SCORE, Detector
+from dla_cli.detect.detector import Detector
 from dla_cli.detect.predict import open_detector
 from dla_cli.formats.page_json import read_pages
 from dla_cli.geometry import boxes_of, iou
@@ -29,7 +29,7 @@ from dla_cli.mineru.versions import GENERATIONS
 from dla_cli.order import order_page
 from dla_cli.order.graph import order_model
 from dla_cli.order.kinds import kind_of
-from dla_cli.page import Block, Page
+from dla_cli.page import DEFAULT_MIN_SCORE, Block, Page
 from dla_cli.typeset import demo_pages
 from dla_cli.workspace import Selection, Workspace
 
@@ -40,7 +40,7 @@ def exported(detector: Detector, number: int) -> Callable[[Pixels], list[Block]]
     """Each class gets an id of its own, so that mAP is over the model's classes, as in `dla eval`."""
     generation = GENERATIONS[number]
     targets = [Target(label, generation.classes[index], index) for index, label in enumerate(detector.classes)]
-    artefact, labels = Artefact(detector, generation, targets, DEFAULT_SCORE), {t.name: t.label for t in targets}
+    artefact, labels = Artefact(detector, generation, targets, DEFAULT_MIN_SCORE), {t.name: t.label for t in targets}
     return lambda pixels: [block.but(label=labels[block.label]) for block in artefact.predict(pixels)]
 
 
@@ -69,7 +69,7 @@ def accuracy(workspace: Workspace, detector: Detector, selection: Selection) -> 
             start = time.process_time()
             found[name].append(page.but(blocks=predict(pixels)))
             seconds[name] += time.process_time() - start
-    print(f"{len(truths)} pages of {selection}, score {DEFAULT_SCORE} or more")
+    print(f"{len(truths)} pages of {selection}, score {DEFAULT_MIN_SCORE} or more")
     print(f"{'':24}{'mAP50':>7}{'mAP50-95':>10}{'boxes':>7}{'duplicates':>12}{'CPU ms':>8}")
     for name, pages in found.items():
         scores = score_detections(zip(truths, pages, strict=True))
@@ -79,7 +79,7 @@ def accuracy(workspace: Workspace, detector: Detector, selection: Selection) -> 
 
 def whole_order(detector: Detector, pages: list[tuple[Page, Pixels]], title: str) -> None:
     """The whole graph against `dla predict | dla order`."""
-    artefact = Artefact(detector, GENERATIONS[4], map_classes(detector.classes, GENERATIONS[4]), DEFAULT_SCORE)
+    artefact = Artefact(detector, GENERATIONS[4], map_classes(detector.classes, GENERATIONS[4]), DEFAULT_MIN_SCORE)
     same = 0
     for page, pixels in pages:
         expected = boxes_of(order_page(page.but(blocks=artefact.expected(pixels)), direction="ltr").blocks)

@@ -14,6 +14,8 @@ HELD_OUT: tuple[Split, ...] = ("val", "test")
 
 MAX_COORDINATE = 1e9
 DEFAULT_DPI = 150
+DEFAULT_MIN_SCORE = 0.25
+"""The score from which a predicted block counts as found."""
 
 # Whole numbers stay whole, so a page passes through a pipe unchanged.
 Number = StrictInt | StrictFloat

@@ -1,6 +1,5 @@
 """`dla export-mineru`."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +9,7 @@ from dla_cli.cli.options import (
     DEFAULT_WORKSPACE,
     Json,
     MapFile,
+    MinScore,
     Quiet,
     WorkspaceOption,
     complete_model,
@@ -17,7 +17,7 @@ from dla_cli.cli.options import (
 )
 from dla_cli.cli.output import reporting, show, show_json, show_table
 from dla_cli.errors import UsageError
-from dla_cli.page import Direction
+from dla_cli.page import DEFAULT_MIN_SCORE, Direction
 
 EXAMPLE = """
 dla export-mineru -o mineru-layout
@@ -30,7 +30,9 @@ def command(
     model: Annotated[
         str | None,
         typer.Argument(
-            metavar="[MODEL]", autocompletion=complete_model, help="A name or a .pt file; by default the newest."
+            metavar="[MODEL]",
+            autocompletion=complete_model,
+            help="A name or a .pt file; by default the newest detector.",
         ),
     ] = None,
     out: Annotated[
@@ -40,7 +42,7 @@ def command(
         str | None, typer.Option(metavar="VERSION", show_default="4", help="4, 2, or 1 for magic-pdf.")
     ] = None,
     map_file: MapFile = None,
-    min_score: Annotated[float, typer.Option(min=0.001, max=0.99, help="Leave out blocks that score less.")] = 0.25,
+    min_score: MinScore = None,
     direction: Annotated[
         Direction | None, typer.Option(show_default="that of the pages, or ltr", help="Of MinerU 4's reading order.")
     ] = None,
@@ -65,14 +67,13 @@ def command(
     """Make a trained detector the layout model of MinerU."""
     if install + restore + (out is not None) > 1:
         raise UsageError("-o, --install and --restore exclude each other", "Give one of them.")
-    if math.isnan(min_score):
-        raise UsageError("--min-score is `nan`", "Give a number.")
     from dla_cli.mineru.step import DEFAULT_FOLDER, ExportOptions, export_mineru, restore_mineru
 
     if restore:
         folder = restore_mineru(workspace, mineru_version, mineru_models)
         show_json({"restored": str(folder)}) if as_json else show(f"MinerU's own layout model is back in {folder}")
         return
+    min_score = DEFAULT_MIN_SCORE if min_score is None else min_score
     options = ExportOptions(
         out or DEFAULT_FOLDER, mineru_version or "4", map_file, min_score, direction, on, mineru_models, install
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dla_cli.errors import DlaError
+from dla_cli.page import DEFAULT_MIN_SCORE
 
 if TYPE_CHECKING:
     from dla_cli.workspace.manifest import Manifest
@@ -52,6 +53,10 @@ Jobs = Annotated[
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of all randomness.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a dataset even if something was made from it.")]
 Dpi = Annotated[int, typer.Option(min=20, max=1200, help="Resolution at which PDF pages are rendered.")]
+MinScore = Annotated[  # the range also refuses nan
+    float | None,
+    typer.Option(min=0, max=1, show_default=f"{DEFAULT_MIN_SCORE} for blocks", help="The least score that counts."),
+]
 MapFile = Annotated[
     Path | None, typer.Option("--map", metavar="FILE", help="YAML or JSON that maps labels (or patterns) to classes.")
 ]

@@ -66,12 +66,16 @@ def show_pages(pages: Iterable[Page]) -> None:
         for page in pages:
             print(page.to_json(), flush=True)
         return
-    rows = []
+    rows, shapes = [], []
     for page in pages:
         counts = Counter(block.label or "unlabelled" for block in page.blocks)
         size = f"{page.width}x{page.height}" if page.width and page.height else None
         rows.append((page.id, size, len(page.blocks), ", ".join(f"{n} {label}" for label, n in counts.most_common())))
-    show_table(("page", "size", "blocks", "classes"), rows)
+        shapes.append((page.shape, (page.shape_scores or {}).get(page.shape or "")))
+    if any(probability is not None for _, probability in shapes):
+        show_table(("page", "size", "shape", "probability"), (a[:2] + b for a, b in zip(rows, shapes, strict=True)))
+    else:
+        show_table(("page", "size", "blocks", "classes"), rows)
 
 
 class _Printer(Reporter):

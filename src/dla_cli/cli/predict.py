@@ -1,5 +1,6 @@
 """`dla predict`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ from dla_cli.cli.options import (
     Dpi,
     Force,
     Jobs,
+    MinScore,
     On,
     Quiet,
     StoreAs,
@@ -17,7 +19,7 @@ from dla_cli.cli.options import (
     complete_model,
 )
 from dla_cli.cli.streams import Files, check_sources, stream_pages
-from dla_cli.page import DEFAULT_DPI
+from dla_cli.page import DEFAULT_DPI, DEFAULT_MIN_SCORE
 
 EXAMPLE = """
 dla predict report.pdf | dla order --format markdown
@@ -30,10 +32,13 @@ def command(
     model: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME|FILE", autocompletion=complete_model, show_default="the newest", help="The detector."
+            metavar="NAME|FILE",
+            autocompletion=complete_model,
+            show_default="the newest detector",
+            help="A detector or shape model.",
         ),
     ] = None,
-    min_score: Annotated[float, typer.Option(min=0.001, max=1, help="Leave out blocks that score less.")] = 0.25,
+    min_score: MinScore = None,
     no_refine: Annotated[bool, typer.Option("--no-refine", help="Keep the network's own edges.")] = False,
     dpi: Dpi = DEFAULT_DPI,
     on: On = None,
@@ -44,17 +49,27 @@ def command(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
-    """Find the blocks on images and PDFs with a trained detector."""
+    """Find the blocks on images and PDFs with a trained detector, or each page's shape with a shape model."""
     check_sources(files, on)
-    from dla_cli.detect.predict import open_detector, predict_pages
+    from dla_cli.models import find_model
 
-    model, detector = open_detector(model, workspace, device)
+    found = find_model(model, workspace)
+    if found.is_shape:
+        from dla_cli.shape.classifier import Classifier
+        from dla_cli.shape.predict import predict_shapes
+
+        min_score = min_score or 0.0
+        find = partial(predict_shapes, Classifier.load(found.path, device), min_score=min_score, jobs=jobs)
+    else:
+        from dla_cli.detect.predict import open_detector, predict_pages
+
+        min_score = DEFAULT_MIN_SCORE if min_score is None else min_score
+        _, detector = open_detector(found.name, workspace, device)
+        find = partial(predict_pages, detector, min_score=min_score, refine=not no_refine, jobs=jobs)
     stream_pages(
         "predict",
-        lambda sources, reporter: predict_pages(
-            detector, sources, reporter, min_score=min_score, refine=not no_refine, jobs=jobs
-        ),
-        {"model": model, "min_score": min_score, "no_refine": no_refine},
+        find,
+        {"model": found.name, "min_score": min_score, "no_refine": no_refine},
         files=files,
         on=on,
         name=name,

@@ -16,10 +16,9 @@ from dla_cli.detect.edges import EdgeFinder, page_ink
 from dla_cli.detect.presets import Task
 from dla_cli.errors import DlaError
 from dla_cli.images import Pixels, fit, to_colour
-from dla_cli.page import Block
+from dla_cli.page import DEFAULT_MIN_SCORE, Block
 from dla_cli.polygons import clip_corners
 
-DEFAULT_SCORE = 0.25
 SCORING_FLOOR = 0.005
 """The `min_score` for mAP, which needs the doubtful boxes too."""
 
@@ -88,7 +87,7 @@ class Detector:
         """The network, as it runs."""
         return yolo.frozen_copy(self.network).to(memory_format=torch.channels_last)
 
-    def predict(self, pixels: Pixels, min_score: float = DEFAULT_SCORE, refine: bool = True) -> list[Block]:
+    def predict(self, pixels: Pixels, min_score: float = DEFAULT_MIN_SCORE, refine: bool = True) -> list[Block]:
         """A page's blocks, best first."""
         size = (pixels.shape[1], pixels.shape[0])
         found = self.find(fit(pixels, self.imgsz), size, min_score)

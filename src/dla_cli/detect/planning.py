@@ -10,13 +10,13 @@ from dla_cli.classes import normal
 from dla_cli.detect import sources, yolo
 from dla_cli.detect.detector import Detector
 from dla_cli.detect.options import TrainOptions
-from dla_cli.detect.predict import model_file, names_a_file
 from dla_cli.detect.presets import PRESETS, Stage
 from dla_cli.detect.published import published_weights
 from dla_cli.detect.sources import TrainingSet
 from dla_cli.detect.training import Course, Plan
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.learning.machine import Machine
+from dla_cli.models import find_detector, names_a_file
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Recipe, Selection, Workspace, command_line
 from dla_cli.workspace.lineage import held_out, refuse_held_out
@@ -80,7 +80,7 @@ def _warm_start(workspace: Workspace, model: str) -> Detector:
     if model not in workspace.manifest.models and not names_a_file(model):
         starts = ", ".join(["published", "random", *workspace.manifest.models])
         raise DlaError(f"there is no model {model!r} to start from", f"Give --init a `.pt` file or one of: {starts}.")
-    start = Detector.load(model_file(model, workspace.root)[1])
+    start = Detector.load(find_detector(model, workspace.root).path)
     remedy = "Start from `--init published` or `--init random`."
     refuse_held_out(held_out(workspace), start.trained_on, f"model {model!r}", remedy)
     return start

@@ -5,12 +5,12 @@ import time
 
 from dla_cli.detect.options import TrainOptions
 from dla_cli.detect.planning import Job, plan_job
-from dla_cli.detect.predict import names_a_file
 from dla_cli.detect.training import Training
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.files import digest, write_atomically
 from dla_cli.learning.machine import Machine
 from dla_cli.learning.runs import Run
+from dla_cli.models import names_a_file
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Model, Workspace, command_line
 from dla_cli.workspace.manifest import check_name

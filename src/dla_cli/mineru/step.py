@@ -5,17 +5,19 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from dla_cli.errors import DlaError
+from dla_cli.errors import DlaError, UsageError
 from dla_cli.mineru import swapping
 from dla_cli.mineru.folder import MODELS, README, links_to, require_free, write_folder
 from dla_cli.mineru.installation import CONFIG_NAMES, Installation, line_without_installation
 from dla_cli.mineru.mapping import map_classes, warnings
 from dla_cli.mineru.versions import GENERATIONS, Generation, generation_of
-from dla_cli.page import Direction, Page
+from dla_cli.models import find_detector
+from dla_cli.page import DEFAULT_MIN_SCORE, Direction, Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Evaluation, Export, Recipe, Workspace, command_line
 
 DEFAULT_FOLDER = Path("mineru-layout")
+_LEAST_SCORE, _MOST_SCORE = 0.001, 0.99
 
 
 @dataclass(frozen=True)
@@ -25,27 +27,34 @@ class ExportOptions:
     out: Path = DEFAULT_FOLDER
     mineru_version: str = "4"
     map: Path | None = None
-    min_score: float = 0.25
+    min_score: float = DEFAULT_MIN_SCORE
     direction: Direction | None = None
     on: str | None = None
     mineru_models: Path | None = None
     install: bool = False
 
+    def __post_init__(self) -> None:
+        if not _LEAST_SCORE <= self.min_score <= _MOST_SCORE:
+            remedy = f"Give one from {_LEAST_SCORE} to {_MOST_SCORE}."
+            raise UsageError(f"an export cannot have a --min-score of {self.min_score:g}", remedy)
+
 
 def export_mineru(
     model: str | None, root: Path, options: ExportOptions | None = None, reporter: Reporter | None = None
 ) -> dict[str, Any]:
-    """Export a model of the workspace at `root`, by default the newest, or a `.pt` file. Returns the summary."""
+    """Export a detector of the workspace at `root`, by default the newest, or a `.pt` file. Returns the summary."""
     options, reporter = options or ExportOptions(), reporter or Reporter()
     generation = generation_of(options.mineru_version)
     theirs = Installation.find(generation, options.mineru_models)
     _require_room(options, generation, theirs)
-    from dla_cli.detect.predict import open_detector
+    found = find_detector(model, root)
+    from dla_cli.detect.detector import Detector
+    from dla_cli.learning.machine import Machine
     from dla_cli.mineru.artefact import Artefact
     from dla_cli.mineru.card import model_card
     from dla_cli.mineru.check import check_export, pages_to_check
 
-    name, detector = open_detector(model, root, "cpu")
+    name, detector = found.name, Detector.load(found.path, Machine.prepare("cpu").device)
     workspace = Workspace(root) if options.on or (root / "manifest.yaml").exists() else None
     evaluations, name = _held_out(workspace, name), Path(name).name  # of a file, only the name may be passed on
     targets = map_classes(detector.classes, generation, options.map)

@@ -1,0 +1,48 @@
+"""Which model a command means, and where its file is. Nothing here loads one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dla_cli.errors import DlaError
+from dla_cli.workspace import Workspace
+
+_DETECTOR_SUFFIX, _SHAPE_SUFFIX = ".pt", ".safetensors"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """`name` is the model's name in the workspace, or the path as the user gave it."""
+
+    name: str
+    path: Path
+
+    @property
+    def is_shape(self) -> bool:
+        """Whether it classifies whole pages by their shape; otherwise it is a detector."""
+        return self.path.suffix.lower() == _SHAPE_SUFFIX
+
+
+def names_a_file(model: str) -> bool:
+    """Whether it is a path, and not the name of a model in the workspace."""
+    return model.lower().endswith((_DETECTOR_SUFFIX, _SHAPE_SUFFIX)) or Path(model).name != model
+
+
+def find_model(model: str | None, workspace: Path) -> ModelFile:
+    """A model of the workspace, or a file. By default the newest detector, or without one the newest model."""
+    if model is not None and names_a_file(model):
+        if not Path(model).is_file():
+            raise DlaError("there is no such model file", "Check the path, or name a model from `dla status`.", model)
+        return ModelFile(model, Path(model))
+    opened = Workspace(workspace)
+    detectors = (name for name, record in reversed(opened.manifest.models.items()) if record.task != "shape")
+    name, record = opened.model(model or next(detectors, None))
+    return ModelFile(name, opened.root / record.file)
+
+
+def find_detector(model: str | None, workspace: Path) -> ModelFile:
+    """`find_model`, for work that needs blocks."""
+    found = find_model(model, workspace)
+    if found.is_shape:
+        cause = f"{found.name!r} is a shape model, which finds no blocks"
+        raise DlaError(cause, "Name a detector from `dla status`, or make one with `dla train`.")
+    return found
