@@ -80,6 +80,16 @@ class Canvas:
         """Draw on a MuPDF device, with the origin moved to `x`, `y` and then everything scaled by `zoom`."""
         self._run(device, mupdf.FzMatrix(zoom, 0, 0, zoom, x * zoom, y * zoom))
 
+    def pixels(self, width: int, height: int, zoom: float = 1.0, *, grey: bool = False) -> NDArray[np.uint8]:
+        """The marks on white, from the origin: `[height, width]` if `grey`, or else `[height, width, 3]` in RGB."""
+        pixmap = mupdf.fz_new_pixmap(mupdf.fz_device_gray() if grey else _RGB, width, height, mupdf.FzSeparations(), 0)
+        mupdf.fz_clear_pixmap_with_value(pixmap, 255)
+        device = mupdf.fz_new_draw_device(_IDENTITY, pixmap)
+        self.replay(device, 0, 0, zoom)
+        mupdf.fz_close_device(device)
+        samples = np.frombuffer(mupdf.fz_pixmap_samples_memoryview(pixmap), np.uint8)
+        return samples.reshape((height, width) if grey else (height, width, 3)).copy()
+
     def bounds(self) -> tuple[float, float, float, float]:
         """Left, top, right and bottom of a box that holds every mark, with some slack."""
         box = mupdf.FzRect(mupdf.FzRect.Fixed_EMPTY)

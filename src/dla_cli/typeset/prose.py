@@ -16,6 +16,12 @@ def _word_lists(script: str) -> dict[str, list[str]]:
     return {name: entries.split("|") for name, entries in lists.items()}
 
 
+def vocabulary(script: Script) -> list[str]:
+    """Every entry that `Prose` may use, in lower case and with a capital."""
+    entries = [entry for entries in _word_lists(script.name).values() for entry in entries]
+    return entries + [_capital(entry) for entry in entries]
+
+
 class Prose:
     """Writes plain text. Words are joined by the script's `gap`, so a line may break there."""
 

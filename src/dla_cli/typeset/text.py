@@ -29,6 +29,14 @@ def write(
     return height
 
 
+def write_lines(canvas: Canvas, lines: list[str], face: Face, width: float) -> None:
+    """Set each of `lines` under the last, from the origin. One call costs little more than one `write`."""
+    markup = "<br>".join(map(html.escape, lines))
+    story = pymupdf.Story(f'<body style="margin:0"><p dir="ltr" style="{_css(face)}">{markup}</p></body>')
+    story.place((0, 0, width, (len(lines) + 1) * face.line))
+    canvas.story(story, 0, 0, 1)
+
+
 def line_count(text: str, face: Face, width: float) -> int:
     """The lines that `text` takes."""
     return round(_place(text, face, width)[1] / face.line)

@@ -1,0 +1,1 @@
+"""`demo:shapes`: pages on which one text wraps round another."""
