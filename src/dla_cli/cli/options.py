@@ -50,6 +50,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print the summary as one JSO
 Jobs = Annotated[
     int | None, typer.Option("--jobs", "-j", min=1, max=1024, show_default="all cores", help="Parallel workers.")
 ]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Do the pages on the Dask cluster whose scheduler is HOST:PORT.")
+]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of all randomness.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a dataset even if something was made from it.")]
 Dpi = Annotated[int, typer.Option(min=20, max=1200, help="Resolution at which PDF pages are rendered.")]

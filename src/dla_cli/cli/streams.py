@@ -40,24 +40,27 @@ def stream_pages(
     dpi: int,
     workspace: Path,
     quiet: bool,
+    cluster: str | None = None,
 ) -> None:
     """Print the pages that `find` makes of the sources. `options` are the command's own, for the recipe."""
     from dla_cli.cli.output import reporting, show_pages
+    from dla_cli.parallel import on_cluster
+    from dla_cli.reporter import Reporter
     from dla_cli.workspace import Recipe, Selection, Workspace, command_line
     from dla_cli.workspace.streams import file_sources, require_some, stored_sources, storing
 
     check_sources(files, on)
-    with reporting(quiet) as reporter:
+    with reporting(quiet) as reporter, on_cluster(cluster):
+        sources: Iterable[Source]
+        total = None
         if on is None:
             sources, inputs = file_sources(files or [], reporter, dpi), {}
             options = options | {"dpi": dpi}
+            if sys.stderr.isatty() and not quiet:  # the bar's time left needs a count; a pipeline starts sooner without
+                total = sum(1 for _ in file_sources(files or [], Reporter(), dpi))
         else:
-            store, selection = Workspace(workspace), Selection.parse(on)
-            sources, inputs = stored_sources(store, selection), store.inputs([selection])
-        total = None
-        if sys.stderr.isatty() and not quiet:  # the bar's time left needs a count; a pipeline starts sooner without
-            listed = list(sources)
-            sources, total = iter(listed), len(listed)
+            sources = stored = stored_sources(Workspace(workspace), Selection.parse(on))
+            inputs, total = stored.inputs, len(stored)
         pages = require_some(find(sources, reporter), reporter)
         if name is not None:
             command = command_line(step, files or [], on=on, **options, name=name)

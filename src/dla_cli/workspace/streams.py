@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from dla_cli.errors import DlaError
 from dla_cli.files import digest
 from dla_cli.page import DEFAULT_DPI, Page
+from dla_cli.parallel import PDF_LOCK, parallel_map
 from dla_cli.reporter import Reporter
 from dla_cli.workspace.drafts import DatasetDraft, already_built, refuse_if_needed
 from dla_cli.workspace.manifest import Recipe, Selection
@@ -34,8 +35,6 @@ class Source:
 
     def read(self) -> tuple[Page, "Pixels"]:
         """`load`, safe from any thread."""
-        from dla_cli.parallel import PDF_LOCK
-
         with PDF_LOCK if self.is_pdf else nullcontext():
             return self.load()
 
@@ -44,14 +43,35 @@ def file_sources(paths: Iterable[Path], reporter: Reporter, dpi: float = DEFAULT
     """The pages of images, PDFs and folders of them."""
     from dla_cli.formats.scans import find_scans
 
-    return (Source(partial(scan.load, dpi), scan.is_pdf) for scan in find_scans(paths, reporter))
+    scans = find_scans(paths, reporter)
+    while True:
+        with PDF_LOCK:  # it opens the next PDF while threads render the pages of the last
+            scan = next(scans, None)
+        if scan is None:
+            return
+        yield Source(partial(scan.load, dpi), scan.is_pdf)
 
 
-def stored_sources(workspace: Workspace, selection: Selection) -> Iterator[Source]:
-    """The pages of a fresh selection, with `image` as the caller opens it."""
-    workspace.inputs([selection])
-    for page in workspace.pages(selection):
-        yield Source(partial(_load_stored, workspace.for_caller(page), workspace.image(page)))
+@dataclass(frozen=True)
+class StoredSources:
+    """A selection's pages, with `image` as the caller opens it. `inputs` are those of a recipe that reads them."""
+
+    workspace: Workspace
+    selection: Selection
+    inputs: dict[str, str]
+
+    def __iter__(self) -> Iterator[Source]:
+        for page in self.workspace.pages(self.selection):
+            yield Source(partial(_load_stored, self.workspace.for_caller(page), self.workspace.image(page)))
+
+    def __len__(self) -> int:
+        splits = self.workspace.dataset(self.selection.dataset).splits
+        return sum(part.pages for split, part in splits.items() if self.selection.split in (None, split))
+
+
+def stored_sources(workspace: Workspace, selection: Selection) -> StoredSources:
+    """The pages of a selection. One that is missing, empty or stale is refused."""
+    return StoredSources(workspace, selection, workspace.inputs([selection]))
 
 
 def _load_stored(page: Page, image: Path) -> tuple[Page, "Pixels"]:
@@ -67,18 +87,19 @@ def map_sources(
     jobs: int | None = None,
     *,
     threads: bool = False,
+    portable: bool = False,
 ) -> Iterator[R]:
     """Load each source and yield `function(page, pixels)`, in order. A page that raises `DlaError` is skipped.
 
     `function` runs in several threads at once, or for long PDFs in processes, so it must also pickle.
-    With `threads` it never leaves this process.
+    With `threads` it never leaves this process, unless it is also `portable` and the caller is `on_cluster`.
     """
-    from dla_cli.parallel import parallel_map
-
+    portable = portable or not threads
     remaining = iter(sources)
     first = list(islice(remaining, 2 * _PDF_PAGES_FOR_PROCESSES))
     threads = threads or sum(source.is_pdf for source in first) < _PDF_PAGES_FOR_PROCESSES
-    for result in parallel_map(partial(_apply, function), chain(first, remaining), jobs, threads=threads):
+    work = partial(_apply, function)
+    for result in parallel_map(work, chain(first, remaining), jobs, threads=threads, portable=portable):
         if isinstance(result, DlaError):
             reporter.skip(result)
         else:
