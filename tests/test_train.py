@@ -14,11 +14,12 @@ import pytest
 import torch
 from builders import drawn_page, small_workspace, store
 
-from dla_cli.detect import published, training, yolo
+from dla_cli.detect import published, yolo
 from dla_cli.detect.detector import Detector
-from dla_cli.detect.learner import Learner, learning_rate
 from dla_cli.detect.presets import PRESETS
 from dla_cli.images import encode
+from dla_cli.learning import loop
+from dla_cli.learning.learner import Learner
 from dla_cli.workspace import Selection, Workspace
 
 QUICK = ("--init", "random", "--imgsz", 64, "--pages", 16, "--val", "none", "-j", 1)
@@ -127,7 +128,7 @@ def test_presets_use_and_record_the_papers_rates(dla, monkeypatch):
     (stage,) = trained_json(dla, *arguments)["stages"]
     assert (stage["optimiser"], stage["lr"], stage["batch"], stage["pages_seen"]) == ("sgd", 0.05, 1, 20 * 8)
     assert len(rates) == stage["updates"] and 0.02 < max(rates) <= 0.05
-    assert learning_rate(PRESETS["paper"].main, 1.0) == pytest.approx(0.0001)
+    assert PRESETS["paper"].main.rate(1.0) == pytest.approx(0.0001)
 
 
 def test_the_schedule_ends_inside_the_time_budget(dla, monkeypatch):
@@ -192,7 +193,8 @@ def test_resuming_after_a_kill(dla, dla_process):
 
 def test_state_is_saved_as_training_goes_and_is_refused_once_the_data_has_changed(dla, monkeypatch):
     small_workspace()
-    monkeypatch.setattr(training, "SAVE_SECONDS", -1)
+    monkeypatch.setattr(loop, "_SAVE_SHARE", 1e9)
+    monkeypatch.setattr(loop, "SAVE_SECONDS", -1)
     learn = Learner.learn
     monkeypatch.setattr(Learner, "learn", lambda self, *step: learn(self, *step) if self.updates < 2 else _full_disk())
     assert "disk is full" in dla("train", *QUICK, code=1).stderr

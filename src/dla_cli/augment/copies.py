@@ -48,6 +48,8 @@ def make_copy(
     # The source's file and pixel hash describe the flat page: a PDF's text would land in the wrong blocks.
     page = source.but(id=None, image=None, origin=None, fingerprint=None, derived_from=[str(source.id)])
     page = page.but(width=warp.size[0], height=warp.size[1], blocks=blocks, augment=drawn)
+    if drawn.keys() & {"flip_horizontal", "flip_vertical"} or abs(drawn.get("rotation", {}).get("degrees", 0)) >= 45:
+        page = page.but(shape=None, shape_scores=None)
     return Copy(page, suffix, content, rejected)
 
 

@@ -14,28 +14,20 @@ from dla_cli.augment.config import changes_as_json, load_config
 from dla_cli.augment.copies import make_copy
 from dla_cli.augment.original import Original
 from dla_cli.augment.review import CAUSES
-from dla_cli.augment.settings import DEFAULT_SIZE, MAX_PAGES, MAX_SIZE, MIN_SIZE, Config
-from dla_cli.errors import DlaError, UsageError
+from dla_cli.augment.settings import DEFAULT_SIZE, Config
+from dla_cli.augment.sources import Augmented, check_amounts, default_name, source_pages
+from dla_cli.errors import UsageError
 from dla_cli.images import encode, read_image
-from dla_cli.page import HELD_OUT, Page
+from dla_cli.page import Page
 from dla_cli.parallel import cores, one_opencv_thread, parallel_map
 from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
-from dla_cli.workspace import Dataset, DatasetDraft, Recipe, Selection, Workspace, already_built, command_line
+from dla_cli.workspace import DatasetDraft, Recipe, Workspace, already_built, command_line
 from dla_cli.workspace.drafts import SHEET
 
 DEFAULT_COPIES, DEFAULT_MOST = 8, 2000
 _WORTH_PROCESSES = 200
 """Fewer pages are done in threads before worker processes would have started."""
-
-
-@dataclass(frozen=True)
-class Augmented:
-    """`is_new` is False if the same step had been done already."""
-
-    name: str
-    dataset: Dataset
-    is_new: bool
 
 
 @dataclass(frozen=True)
@@ -78,13 +70,11 @@ def augment(
     """Make `count` copies, shared evenly among the pages of `source`. `config` is a file, or JSON text."""
     reporter = reporter or Reporter()
     preset, settings = load_config(preset, config)
-    _check(settings, backgrounds, count, size)
-    selection = _selection(workspace, source)
-    inputs = workspace.inputs([selection])
-    pages = _labelled(_with_images(workspace, selection, reporter), selection, reporter)
+    _check(settings, backgrounds)
+    check_amounts(count, size)
+    selection, inputs, pages = source_pages(workspace, source, lambda page: page.labels == "given", reporter)
     count = count or min(DEFAULT_COPIES * len(pages), DEFAULT_MOST)
-    if name is None:
-        name = f"{preset}-{selection.split}" if selection.split in HELD_OUT else preset
+    name = name or default_name(preset, selection)
     pictures = find_backgrounds(backgrounds)
     # The command spells out the config, so it still rebuilds the dataset once the file has changed or gone.
     options = {"config": changes_as_json(preset, settings), "backgrounds": [path.absolute() for path in backgrounds]}
@@ -104,38 +94,10 @@ def augment(
         return Augmented(name, draft.commit(classes, summary), is_new=True)
 
 
-def _check(config: Config, backgrounds: Sequence[Path], count: int | None, size: int) -> None:
+def _check(config: Config, backgrounds: Sequence[Path]) -> None:
     if backgrounds and not config["background"]["chance"]:
         remedy = "Use --preset scene, or give `background` a chance in --config."
         raise UsageError("these settings draw no background, so --backgrounds would do nothing", remedy)
-    if count is not None and not 1 <= count <= MAX_PAGES:
-        raise UsageError(f"-n cannot be {count}", f"Ask for 1 to {MAX_PAGES} pages.")
-    if not MIN_SIZE <= size <= MAX_SIZE:
-        raise UsageError(f"--size cannot be {size}", f"Ask for {MIN_SIZE} to {MAX_SIZE} pixels.")
-
-
-def _selection(workspace: Workspace, source: str) -> Selection:
-    """A bare name means the training pages, unless the dataset is all of one held-out split, as `synth-test` is."""
-    splits = list(workspace.dataset(Selection.parse(source).dataset).splits)
-    return Selection.parse(source, next((split for split in HELD_OUT if splits == [split]), "train"))
-
-
-def _with_images(workspace: Workspace, selection: Selection, reporter: Reporter) -> list[Page]:
-    pages, remedy = list(workspace.pages(selection)), "Ingest the image or PDF."
-    if not any(page.image for page in pages):
-        raise DlaError(f"the pages of {selection} were stored without images", remedy, workspace.root)
-    for page in pages:
-        if not page.image:
-            reporter.skip(DlaError(f"page {page.id!r} was stored without an image", remedy, workspace.root))
-    return [page for page in pages if page.image]
-
-
-def _labelled(pages: list[Page], selection: Selection, reporter: Reporter) -> list[Page]:
-    """Only given labels are trained or scored on, so where some pages have them the others must not use up `-n`."""
-    given = [page for page in pages if page.labels == "given"]
-    if 0 < len(given) < len(pages):
-        reporter.note(f"Left out {len(pages) - len(given)} of the pages of {selection}: unlabelled or model-labelled.")
-    return given or pages
 
 
 def _tasks(workspace: Workspace, pages: Sequence[Page], count: int, seed: int, jobs: int | None) -> Iterator[_Task]:

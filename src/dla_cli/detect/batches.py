@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from dla_cli.detect.boxes import level
 from dla_cli.detect.detector import PADDING
 from dla_cli.detect.presets import Task, Variation
 from dla_cli.detect.samples import Outline, Sample, SmallPages, class_index, rectangle
 from dla_cli.images import Pixels, to_colour
+from dla_cli.learning.learner import Batch
 
 _AS_IS = 0.3  # share of images neither zoomed nor toned: zooming blurs, and prediction sees sharp pages
 _MIN_VISIBLE = 0.15  # share of a cut block that must remain for it to keep its label
@@ -27,14 +27,6 @@ class Pool:
 
     samples: Sequence[Sample]
     share: float = 1.0
-
-
-@dataclass(frozen=True)
-class Batch:
-    """`images` is `[batch, height, width, 3]`; `targets` is as `yolo.Loss` takes them."""
-
-    images: NDArray[np.uint8]
-    targets: Tensor
 
 
 def draw_pages(pools: Sequence[Pool], batch: int, random: np.random.Generator) -> Iterator[list[Sample]]:
@@ -69,7 +61,7 @@ class Painter:
             self._canvas[landscape] = (small.imgsz, short) if landscape else (short, small.imgsz)
 
     def __call__(self, samples: Sequence[Sample], variation: Variation, random: np.random.Generator) -> Batch:
-        """One image for each page. A mosaic takes its other three pages from the same batch."""
+        """One image for each page, and targets as `yolo.Loss` takes them. A mosaic's other pages are the batch's."""
         width, height = self._canvas[_is_landscape(samples[0])]
         images = np.full((len(samples), height, width, 3), PADDING, np.uint8)
         rows = []

@@ -10,18 +10,18 @@ from dla_cli.classes import normal
 from dla_cli.detect import sources, yolo
 from dla_cli.detect.detector import Detector
 from dla_cli.detect.options import TrainOptions
-from dla_cli.detect.presets import PRESETS, Stage
+from dla_cli.detect.presets import PRESETS
 from dla_cli.detect.published import published_weights
 from dla_cli.detect.sources import TrainingSet
-from dla_cli.detect.training import Course, Plan
-from dla_cli.errors import DlaError, UsageError
+from dla_cli.detect.training import Course, Plan, Training
+from dla_cli.errors import UsageError
+from dla_cli.learning.inputs import check_start, default_validation, recipe_of, selections, start_file, validation_pages
+from dla_cli.learning.loop import Save
 from dla_cli.learning.machine import Machine
-from dla_cli.models import find_detector, names_a_file
+from dla_cli.learning.step import Trained
 from dla_cli.reporter import Reporter
-from dla_cli.workspace import Recipe, Selection, Workspace, command_line
-from dla_cli.workspace.lineage import held_out, refuse_held_out
+from dla_cli.workspace import Recipe, Workspace
 
-_CPU_MINUTES, _GPU_MINUTES = 15.0, 6.0
 _STRIDE = 32
 
 
@@ -31,23 +31,33 @@ class Job:
 
     plan: Plan
     recipe: Recipe
-    options: TrainOptions
     trained_on: frozenset[str]
     validated_on: frozenset[str]
+    machine: Machine
+    reporter: Reporter
+
+    def run(self, started: float, save: Save, state: dict[str, Any] | None) -> Trained:
+        """Train, from the beginning or from a state that `save` got."""
+        detector, summary = Training(self.plan, self.machine, self.reporter, started, save).run(state)
+        detector.trained_on, detector.validated_on = self.trained_on, self.validated_on
+        summary["real_pages"] = len(self.trained_on)
+        return Trained(detector.to_bytes(), ".pt", detector.task, detector.classes, summary)
 
 
 def plan_job(workspace: Workspace, options: TrainOptions, machine: Machine, reporter: Reporter) -> Job:
     """Settle every option, check every input, and only then fetch weights."""
-    start = None if options.init in ("published", "random") else _warm_start(workspace, options.init)
+    start = _warm_start(workspace, options.init)
     options = _with_defaults(workspace, options, machine, start)
     assert options.task and options.model and options.imgsz
     layout = _layout(options, start)
-    data, pretrain = (_selections(texts, "train") for texts in (options.data, options.pretrain))
-    val = _selections(options.val, "val")
+    data, pretrain = (selections(texts, "train") for texts in (options.data, options.pretrain))
+    val = selections(options.val, "val")
     inputs = workspace.inputs([*pretrain, *data, *val])
     main = TrainingSet.read(workspace, data, options.drafts)
     first = TrainingSet.read(workspace, pretrain, options.drafts) if pretrain else None
-    validation, validated_on = sources.validation_pages(workspace, val)
+    validation, validated_on = validation_pages(workspace, val, lambda page: page.labels == "given")
+    if not any(page.blocks for page, _ in validation):
+        validation, validated_on = [], frozenset()
     courses = _courses(options, first, main)
     for line in _describe(options, machine, courses, len(validation)):
         reporter.note(line)
@@ -65,24 +75,16 @@ def plan_job(workspace: Workspace, options: TrainOptions, machine: Machine, repo
         start=start and start.network,
         seed=options.seed,
     )
-    parameters = options.model_dump(exclude_none=True)
-    command = command_line("train", **parameters | {key: parameters[key] or "none" for key in ("pretrain", "val")})
-    recipe = Recipe(step="train", command=command, seed=parameters.pop("seed"), parameters=parameters, inputs=inputs)
     trained_on = main.roots.union(first.roots if first else (), start.trained_on if start else ())
-    return Job(plan, recipe, options, trained_on, validated_on.union(start.validated_on if start else ()))
+    validated_on = validated_on.union(start.validated_on if start else ())
+    return Job(plan, recipe_of(options, inputs), trained_on, validated_on, machine, reporter)
 
 
-def _selections(texts: list[str] | None, split: Any) -> list[Selection]:
-    return list(dict.fromkeys(Selection.parse(text, split) for text in texts or ()))
-
-
-def _warm_start(workspace: Workspace, model: str) -> Detector:
-    if model not in workspace.manifest.models and not names_a_file(model):
-        starts = ", ".join(["published", "random", *workspace.manifest.models])
-        raise DlaError(f"there is no model {model!r} to start from", f"Give --init a `.pt` file or one of: {starts}.")
-    start = Detector.load(find_detector(model, workspace.root).path)
-    remedy = "Start from `--init published` or `--init random`."
-    refuse_held_out(held_out(workspace), start.trained_on, f"model {model!r}", remedy)
+def _warm_start(workspace: Workspace, init: str) -> Detector | None:
+    if (file := start_file(workspace, init, is_shape=False)) is None:
+        return None
+    start = Detector.load(file.path)
+    check_start(workspace, init, start.trained_on)
     return start
 
 
@@ -96,12 +98,11 @@ def _with_defaults(
         "task": start.task if start and is_default else preset.task,
         "model": yolo.architecture_of(start.network) if start else preset.architecture,
         "pretrain": sources.default_pretraining(workspace, data),
-        "val": sources.default_validation(workspace, data),
+        "val": default_validation(workspace, data),
         "augmented_share": preset.augmented_share,
     }
-    if not (options.minutes or options.epochs or options.pages):
-        budget = _CPU_MINUTES if machine.is_cpu else _GPU_MINUTES
-        defaults |= {"epochs": preset.epochs} if preset.epochs else {"minutes": budget}
+    if not options.budget:
+        defaults |= {"epochs": preset.epochs} if preset.epochs else {"minutes": machine.minutes}
     settled = defaults | options.model_dump(exclude_none=True)
     return TrainOptions(**settled | {"data": data, "imgsz": math.ceil(imgsz / _STRIDE) * _STRIDE})
 
@@ -122,24 +123,23 @@ def _courses(options: TrainOptions, first: TrainingSet | None, main: TrainingSet
     preset, augmented_share = PRESETS[options.preset], options.augmented_share or 0.0
     share = preset.pretrain_share if first else 0.0
 
-    def tuned(stage: Stage) -> Stage:
-        lr = options.lr or stage.lr
-        return replace(stage, batch=options.batch or stage.batch, lr=lr, final_lr=stage.final_lr * lr / stage.lr)
-
     def length(own_share: float, pages_an_epoch: float) -> int | None:
         limits = [options.pages and options.pages * own_share, options.epochs and options.epochs * pages_an_epoch]
         return min((math.ceil(limit) for limit in limits if limit), default=None)
 
     pages = length(1 - share, len(main))
     name = "fine-tuning" if first else "training"
-    last = Course(name, tuned(preset.main), main.pools(augmented_share), main.classes, pages, until=1.0)
+    last = Course(
+        name, preset.main.tuned(options.lr, options.batch), main.pools(augmented_share), main.classes, pages, until=1.0
+    )
     if first is None:
         return [last]
     pages = length(share, len(first) if preset.epochs else len(main) * share / (1 - share))
     if not first.augmented and set(map(normal, main.classes)) <= set(map(normal, first.classes)):
         first = replace(first, augmented=main.augmented)  # tilt and shadows take the whole run to learn
     pools = first.pools(augmented_share)
-    return [Course("pre-training", tuned(preset.pretrain), pools, first.classes, pages, until=share), last]
+    stage = preset.pretrain.tuned(options.lr, options.batch)
+    return [Course("pre-training", stage, pools, first.classes, pages, until=share), last]
 
 
 def _too_wide(main: TrainingSet, layout: dict[str, Any], imgsz: int) -> int:
@@ -150,14 +150,12 @@ def _too_wide(main: TrainingSet, layout: dict[str, Any], imgsz: int) -> int:
     return sum(np.ptp(hull, axis=0).max() * imgsz > span * max(one.size) for one in main.plain for hull in one.hulls)
 
 
-def _describe(options: TrainOptions, machine: Machine, courses: list[Course], validation_pages: int) -> list[str]:
-    limits = {"minutes": options.minutes, "epochs": options.epochs, "pages": options.pages}
-    budget = " or ".join(f"{limit:g} {unit}" for unit, limit in limits.items() if limit)
-    lines = [f"Budget: {budget}, on {machine}. Model: {options.model} ({options.task}) at {options.imgsz} px."]
+def _describe(options: TrainOptions, machine: Machine, courses: list[Course], validated: int) -> list[str]:
+    lines = [f"Budget: {options.budget}, on {machine}. Model: {options.model} ({options.task}) at {options.imgsz} px."]
     for course, names in zip(courses, [options.pretrain, options.data][-len(courses) :], strict=True):
         plain, *augmented = course.pools
         mixed = "".join(f", and {len(pool.samples)} augmented ones as {pool.share:.0%} of draws" for pool in augmented)
         lines.append(f"{course.name.capitalize()} on {', '.join(names or ())}: {len(plain.samples)} pages{mixed}.")
-    if validation_pages:
-        return [*lines, f"Validation on {', '.join(options.val or ())}: {validation_pages} pages."]
+    if validated:
+        return [*lines, f"Validation on {', '.join(options.val or ())}: {validated} pages."]
     return [*lines, "There are no labelled validation pages: the last weights are kept, and edges are not refined."]

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from dla_cli.learning.schedule import Schedule
+
 Task = Literal["aabb", "obb"]
 PresetName = Literal["default", "paper", "paper-finetune", "khmer"]
-OptimiserName = Literal["muon", "adamw", "sgd"]
 
 
 @dataclass(frozen=True)
@@ -19,22 +20,12 @@ class Variation:
     tone: float = 0.0
 
 
-@dataclass(frozen=True)
-class Stage:
-    """One stage's schedule: a linear warm-up over `warmup` of its length, and a cosine from `lr` to `final_lr`.
+@dataclass(frozen=True, kw_only=True)
+class Stage(Schedule):
+    """A schedule, and how its pages are varied. Mosaics stop for the last `calm` of it."""
 
-    Gradients add up until `update_pages` pages have been seen. Mosaics stop for the last `calm` of the stage.
-    """
-
-    optimiser: OptimiserName
-    lr: float
-    final_lr: float
-    batch: int
+    optimiser: Literal["muon", "sgd"]
     variation: Variation
-    update_pages: int = 1
-    momentum: float = 0.937
-    weight_decay: float = 0.0005
-    warmup: float = 0.05
     calm: float = 0.0
 
 
@@ -52,11 +43,16 @@ class Preset:
     augmented_share: float = 0.2
 
 
-_PRETRAIN = Stage("muon", 0.003, 0.0015, 4, Variation(0.0, 0.5, 0.2, 0.03, 0.2), momentum=0.9, weight_decay=0.05)
-_MAIN = replace(_PRETRAIN, final_lr=0.00003, variation=Variation(0.6, 0.5, 0.3, 0.1, 0.2), calm=0.1)
+_GENTLE = Variation(mosaic=0.0, flip=0.5, scale=0.2, shift=0.03, tone=0.2)
 _STOCK = Variation(mosaic=1.0, flip=0.5, scale=0.5, shift=0.1, tone=0.4)
-_SYNTHESIS_PAPER = Stage("sgd", 0.002, 0.0001, 16, _STOCK, update_pages=64, warmup=0.15, calm=0.5)
-_KHMER_PAPER = Stage("sgd", 0.01, 0.0001, 8, _STOCK, update_pages=64, warmup=0.03, calm=0.1)
+_PRETRAIN = Stage(
+    optimiser="muon", lr=0.003, final_lr=0.0015, batch=4, variation=_GENTLE, momentum=0.9, weight_decay=0.05
+)
+_MAIN = replace(_PRETRAIN, final_lr=0.00003, variation=replace(_GENTLE, mosaic=0.6, scale=0.3, shift=0.1), calm=0.1)
+_SYNTHESIS_PAPER = Stage(
+    optimiser="sgd", lr=0.002, final_lr=0.0001, batch=16, variation=_STOCK, update_pages=64, warmup=0.15, calm=0.5
+)
+_KHMER_PAPER = replace(_SYNTHESIS_PAPER, lr=0.01, batch=8, warmup=0.03, calm=0.1)
 
 PRESETS: dict[PresetName, Preset] = {
     "default": Preset("yolo11n", 512, _PRETRAIN, _MAIN, pretrain_share=0.4),

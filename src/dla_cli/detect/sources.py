@@ -2,19 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-import numpy as np
 
 from dla_cli.classes import normal
 from dla_cli.detect.batches import Pool
 from dla_cli.detect.samples import Sample
-from dla_cli.errors import DlaError, UsageError
-from dla_cli.page import Page
+from dla_cli.errors import DlaError
 from dla_cli.workspace import Selection, Workspace
-from dla_cli.workspace.lineage import training_pages, with_roots
+from dla_cli.workspace.lineage import training_pages
 
-MAX_VALIDATION_PAGES = 200
 _MIXED_IN = ("scene", "scan")
 
 
@@ -36,15 +31,6 @@ def default_pretraining(workspace: Workspace, data: Sequence[str]) -> list[str]:
     return ["synth"] if _has_labelled_training_pages(workspace, "synth") and not is_main else []
 
 
-def default_validation(workspace: Workspace, data: Sequence[str]) -> list[str]:
-    """The `val` splits of the ingested datasets that the data is, or is made from."""
-    manifest = workspace.manifest
-    names = {Selection.parse(text).dataset for text in data}
-    names = names.union(*(manifest.ancestors(workspace.dataset(name).recipe) for name in names))
-    real = [name for name, dataset in manifest.datasets.items() if name in names and not dataset.recipe.inputs]
-    return [f"{name}:val" for name in real if "val" in manifest.datasets[name].splits]
-
-
 @dataclass(frozen=True)
 class TrainingSet:
     """Pages from `augment` apart from the others, their classes, and the real pages behind them all."""
@@ -59,10 +45,11 @@ class TrainingSet:
         """The labelled training pages, checked against leaks. Classes that have no block are left out."""
         samples: dict[bool, list[Sample]] = {False: [], True: []}
         roots: set[str] = set()
+        usable = ("given", "model") if drafts else ("given",)
         for selection in selections:
             is_augmented = workspace.dataset(selection.dataset).recipe.step == "augment"
             before = len(samples[is_augmented])
-            for page, behind in training_pages(workspace, selection, drafts=drafts):
+            for page, behind in training_pages(workspace, selection, lambda page: page.labels in usable):
                 samples[is_augmented].append(Sample.of(page, workspace.image(page)))
                 roots |= behind
             if not any(sample.labels for sample in samples[is_augmented][before:]):
@@ -87,17 +74,3 @@ def _one_spelling(names: Iterable[str], wanted: set[str]) -> list[str]:
     for name in names:
         spellings.setdefault(normal(name), name)
     return [name for key, name in spellings.items() if key in wanted]
-
-
-def validation_pages(
-    workspace: Workspace, selections: Sequence[Selection]
-) -> tuple[list[tuple[Page, Path]], frozenset[str]]:
-    """Labelled pages, spread evenly if there are too many, and the real pages behind them. None if all are empty."""
-    for selection in selections:
-        if selection.split != "val":
-            raise UsageError(f"{selection} cannot choose the checkpoint", f"Use {selection.dataset}:val.")
-    found = [pair for one in selections for pair in with_roots(workspace, one) if pair[0].labels == "given"]
-    chosen = [found[i] for i in np.linspace(0, len(found) - 1, min(len(found), MAX_VALIDATION_PAGES)).astype(int)]
-    if not any(page.blocks for page, _ in chosen):
-        return [], frozenset()
-    return [(page, workspace.image(page)) for page, _ in chosen], frozenset().union(*(roots for _, roots in chosen))

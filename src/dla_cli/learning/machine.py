@@ -2,14 +2,19 @@
 
 import ctypes
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 
 from dla_cli.errors import UsageError
-from dla_cli.parallel import cores
+from dla_cli.parallel import cores, map_in_rounds, parallel_map
+
+T = TypeVar("T")
+R = TypeVar("R")
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,15 @@ class Machine:
         """Whether the network shares its cores with the loading of pages."""
         return self.device.type == "cpu"
 
+    @property
+    def minutes(self) -> float:
+        """The budget of a run that was given none."""
+        return 15.0 if self.is_cpu else 6.0
+
+    def hold(self, network: Network) -> Network:
+        """Move a network here, in the memory order that is fastest."""
+        return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
     def autocast(self) -> torch.autocast:
         """The precision of a training pass."""
         return torch.autocast("cuda" if self.device.type == "cuda" else "cpu", torch.bfloat16, enabled=self.bf16)
@@ -46,6 +60,13 @@ class Machine:
     def __str__(self) -> str:
         where = f"{self.threads} CPU core{'s' * (self.threads > 1)}" if self.is_cpu else str(self.device)
         return f"{where}, {'bf16' if self.bf16 else 'fp32'}"
+
+
+def made_ahead(make: Callable[[T], R], orders: Iterable[T], machine: Machine) -> Iterator[R]:
+    """Batches for a network. A CPU makes a few on all its cores, then learns them: a thread beside it stalls it."""
+    if machine.is_cpu:
+        return map_in_rounds(make, orders, min(machine.threads, 8))
+    return parallel_map(make, orders, max(2, min(machine.threads, 8)), threads=True)
 
 
 @contextmanager

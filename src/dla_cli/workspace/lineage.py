@@ -3,7 +3,7 @@
 A real page is known by the fingerprint of its pixels, so the guard holds across datasets, renames and workspaces.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from dla_cli.errors import DlaError
 from dla_cli.page import HELD_OUT, Page
@@ -42,16 +42,18 @@ def refuse_held_out(held: dict[str, str], roots: Iterable[str], what: str, remed
 
 
 def training_pages(
-    workspace: Workspace, selection: Selection, *, drafts: bool = False
+    workspace: Workspace,
+    selection: Selection,
+    is_labelled: Callable[[Page], bool] = lambda page: page.labels == "given",
 ) -> Iterator[tuple[Page, frozenset[str]]]:
-    """The `train` pages of a selection with given labels (or `drafts`), with their roots, checked against leaks."""
+    """The `train` pages of a selection that are labelled, with their roots, checked against leaks."""
     if selection.split in HELD_OUT:
         raise DlaError(f"{selection} is held out and cannot be trained on", f"Use {selection.dataset}:train.")
     selection = Selection(selection.dataset, "train")
     workspace.inputs([selection])
     held = held_out(workspace)
     for page, roots in with_roots(workspace, selection):
-        if page.labels == "given" or (drafts and page.labels == "model"):
+        if is_labelled(page):
             remedy = "Pages with the same pixels must share a split: run `dla split --reassign` on one of the datasets."
             refuse_held_out(held, roots, f"page {page.id!r} of {selection}", remedy)
             yield page, roots

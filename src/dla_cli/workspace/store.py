@@ -25,6 +25,7 @@ _MAKERS = {
     "synth-test": "dla synth real:test",
     "scene": "dla augment",
     "scene-test": "dla augment real:test",
+    "separators": "dla augment --preset separators",
     "scan": "dla augment --preset scan",
     "scan-test": "dla augment real:test --preset scan",
 }

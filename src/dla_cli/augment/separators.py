@@ -1,0 +1,82 @@
+"""The page-shape paper's picture of a page: binarised, and with its text masked so that the separators stand out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from dla_cli.errors import DlaError
+from dla_cli.images import Pixels, resize, to_grey
+from dla_cli.page import Page
+from dla_cli.shapes import reflected
+
+SIDE = 224
+_WORKING_SIDE = 896  # a square, as the network's picture is: pages of any proportions are stretched alike
+_FILTERED_SIDE = 448
+_NARROW, _LONG = 1.0, 7.0  # the Gaussians' sigmas, in pixels of the filtered page
+_CLEAR = 0.12  # a separator's line has less than this share of the text's density of ink
+_LEAST_CONTRAST = 24  # grey levels between the mean of the ink and the mean of the paper
+_LEAST_INK = 0.001
+
+
+class BlankPage(DlaError):
+    """A page with no print has no shape."""
+
+    def __init__(self, page: Page | None = None) -> None:
+        file = page.origin.file if page and page.origin else None
+        remedy = "Leave it out, or scan it again if it should have print."
+        super().__init__(f"{f'page {page.id!r}' if page else 'the page'} is blank, so it has no shape", remedy, file)
+
+
+@dataclass(frozen=True)
+class View:
+    """What a shape model sees of a page: `side` by `side` grey pixels, with text dark and separators white."""
+
+    masked: bool = True
+    side: int = SIDE
+
+    def __call__(self, pixels: Pixels, page: Page | None = None) -> Pixels:
+        """Raises `BlankPage`, which names `page`."""
+        ink = binarised(pixels)
+        if ink is None:
+            raise BlankPage(page)
+        density = resize(ink, _FILTERED_SIDE, _FILTERED_SIDE)
+        return resize(separators(density) if self.masked else ~density, self.side, self.side)
+
+
+def binarised(pixels: Pixels) -> Pixels | None:
+    """Ink as 255 on 0, on a square of the working size; None if there is none.
+
+    Otsu's threshold is taken once the light is evened out, or it would part shadow from light and not ink from paper.
+    """
+    square = (_WORKING_SIDE, _WORKING_SIDE)
+    grey = to_grey(
+        np.asarray(cv2.resize(pixels, square, interpolation=cv2.INTER_LINEAR))
+    )  # samples, so any dpi is quick
+    coarse = cv2.resize(
+        cv2.dilate(grey, np.ones((4, 4), np.uint8)), None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA
+    )
+    paper = cv2.blur(cv2.morphologyEx(coarse, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)), (3, 3))
+    even = cv2.divide(grey, cv2.resize(paper, square), scale=255)
+    ink = cv2.threshold(even, 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
+    share = cv2.countNonZero(ink) / ink.size
+    if share < _LEAST_INK or (cv2.mean(even)[0] - cv2.mean(even, ink)[0]) < _LEAST_CONTRAST * (1 - share):
+        return None
+    return np.asarray(ink, np.uint8)
+
+
+def separators(density: Pixels) -> Pixels:
+    """255 where a narrow Gaussian, upright or level, finds a line that is clear of ink; 0 on text."""
+    smooth = cv2.blur(density, (15, 15))
+    clear = _CLEAR * float(np.median(smooth[::4, ::4], axis=None))
+    upright = cv2.GaussianBlur(density, (0, 0), sigmaX=_NARROW, sigmaY=_LONG) <= clear
+    level = cv2.GaussianBlur(density, (0, 0), sigmaX=_LONG, sigmaY=_NARROW) <= clear
+    return np.asarray((upright | level).view(np.uint8) * 255, np.uint8)
+
+
+def reflections(shape: str, picture: Pixels) -> Iterator[tuple[str, str, Pixels]]:
+    """A page's mirror images whose class can be told: which one it is, its class, and its pixels."""
+    for name, horizontal, vertical in (("horizontal", True, False), ("vertical", False, True), ("both", True, True)):
+        if (label := reflected(shape, horizontal=horizontal, vertical=vertical)) is not None:
+            yield name, label, np.ascontiguousarray(picture[:: -1 if vertical else 1, :: -1 if horizontal else 1])

@@ -1,0 +1,43 @@
+"""The first stage: a linear head, fitted to the frozen backbone's features."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from dla_cli.learning.machine import Machine
+from dla_cli.shape.network import ShapeNetwork, as_input
+from dla_cli.shape.options import HEAD_RATE
+
+STEPS = 100
+_PENALTY = 0.01
+
+
+@torch.no_grad()
+def features_of(network: ShapeNetwork, pictures: NDArray[np.uint8], machine: Machine) -> Tensor:
+    """`[batch, width]` on the CPU, for `[batch, side, side]` pictures. The network must be in eval mode."""
+    with machine.autocast():
+        features: Tensor = network.backbone(as_input(pictures, machine.device))
+    return features.float().cpu()
+
+
+def fit_head(features: Tensor, labels: Tensor, classes: int) -> tuple[nn.Linear, float]:
+    """Logistic regression in which every class that has pages counts the same. Returns the head and its loss."""
+    # Pages differ little beside ImageNet's pictures, so the fit is on centred features of unit spread.
+    centre = features.mean(dim=0)
+    spread = (features - centre).square().mean().sqrt().clamp(min=1e-6)
+    scaled, weights = (features - centre) / spread, 1 / labels.bincount(minlength=classes).clamp(min=1)
+    head = nn.Linear(features.shape[1], classes)
+    for parameter in head.parameters():
+        nn.init.zeros_(parameter)
+    optimiser = torch.optim.Adam(head.parameters(), weight_decay=_PENALTY)
+    for step in range(STEPS):
+        optimiser.param_groups[0]["lr"] = HEAD_RATE * (1 - step / STEPS)
+        optimiser.zero_grad()
+        loss = nn.functional.cross_entropy(head(scaled), labels, weights)
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+    with torch.no_grad():
+        head.weight /= spread
+        head.bias -= head.weight @ centre
+    return head.requires_grad_(False), loss.item()

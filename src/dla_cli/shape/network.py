@@ -1,0 +1,94 @@
+"""A backbone from timm with a linear head, and its published weights. The only user of timm and Hugging Face."""
+
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from dla_cli.cache import cache_folder
+from dla_cli.errors import DlaError, UsageError
+from dla_cli.reporter import Reporter
+from dla_cli.shape.options import BACKBONE
+
+# Read as the hub's client is imported. Xet would keep a cache and logs of its own in the user's home.
+for _variable in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_XET", "HF_HUB_DISABLE_PROGRESS_BARS"):
+    os.environ.setdefault(_variable, "1")
+
+import huggingface_hub  # noqa: E402
+import timm  # noqa: E402
+
+_WEIGHTS = "model.safetensors"
+_MEAN, _DEVIATION = 114.0, 58.0  # ImageNet's, in grey
+
+
+class ShapeNetwork(nn.Module):
+    """Takes `as_input` of pictures `side` wide. Without a file of timm's `weights` it starts at random."""
+
+    def __init__(self, backbone: str, classes: int, side: int, weights: Path | None = None) -> None:
+        super().__init__()
+        overlay = {"file": str(weights), "custom_load": False} if weights else None
+        try:
+            self.backbone = timm.create_model(
+                full_name(backbone), pretrained=bool(weights), pretrained_cfg_overlay=overlay, num_classes=0, in_chans=1
+            )
+        except DlaError:
+            raise
+        except Exception:  # a damaged file fails in many ways
+            if weights is None:
+                raise
+            raise DlaError(
+                f"these are not weights of {backbone}", "Delete the file to fetch it again.", weights
+            ) from None
+        fixed = self.backbone.pretrained_cfg.get("fixed_input_size") and self.backbone.pretrained_cfg["input_size"][-1]
+        if fixed not in (None, False, side):
+            raise UsageError(f"{backbone} only takes pictures of {fixed} px", f"Mask with --size {fixed}.")
+        self.head = nn.Linear(getattr(self.backbone, "head_hidden_size", self.backbone.num_features), classes)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Each picture's logits."""
+        logits: Tensor = self.head(self.backbone(images))
+        return logits
+
+
+def as_input(pictures: NDArray[np.uint8], device: torch.device) -> Tensor:
+    """`[batch, side, side]` as `[batch, 1, side, side]`."""
+    images = (torch.from_numpy(pictures).to(device)[:, None] - _MEAN) / _DEVIATION
+    return images.to(memory_format=torch.channels_last)
+
+
+def full_name(backbone: str) -> str:
+    """With the tag of its weights, if it has any. Only timm's own list counts: other forms of name fetch code."""
+    if backbone == BACKBONE.partition(".")[0]:
+        return BACKBONE
+    try:
+        known = timm.is_model(backbone) and timm.get_pretrained_cfg(backbone, allow_unregistered=True)
+    except RuntimeError:  # an unknown tag
+        known = False
+    if known is False:
+        remedy = "Name one such as convnext_tiny, resnet18 or efficientnet_b0; `timm.list_models()` has them all."
+        raise UsageError(f"{backbone!r} is not a backbone of timm", remedy)
+    return f"{backbone.partition('.')[0]}.{known.tag}" if known and known.tag else backbone
+
+
+def published_weights(backbone: str, reporter: Reporter) -> Path:
+    """The cached file, fetched first if need be."""
+    name = full_name(backbone)
+    repository = getattr(timm.get_pretrained_cfg(name, allow_unregistered=True), "hf_hub_id", None)
+    if not repository:
+        raise DlaError(f"timm publishes no weights for {backbone}", "Add `--init random`, or choose another --model.")
+    path = cache_folder("weights") / name / _WEIGHTS
+    if path.is_file():
+        return path
+    url = huggingface_hub.hf_hub_url(repository, _WEIGHTS)
+    reporter.announce(f"Downloading the published weights from {url} to {path}")
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        huggingface_hub.hf_hub_download(repository, _WEIGHTS, local_dir=path.parent, token=False)
+    except Exception as error:  # from any of three HTTP libraries, by the client's version
+        remedy = f"Copy the file to {path}, or add `--init random`, which needs far more pages."
+        raise DlaError(f"the published weights cannot be fetched ({type(error).__name__})", remedy, url) from None
+    return path

@@ -1,0 +1,84 @@
+"""The `train` step for shape models: from a user's options and their workspace to a job for `learning.step`."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import torch
+
+from dla_cli.augment.separators import View
+from dla_cli.errors import UsageError
+from dla_cli.learning import step
+from dla_cli.learning.inputs import check_start, default_validation, recipe_of, selections, start_file, validation_pages
+from dla_cli.learning.loop import Save
+from dla_cli.learning.machine import Machine
+from dla_cli.reporter import Reporter
+from dla_cli.shape import sources
+from dla_cli.shape.classifier import Classifier
+from dla_cli.shape.network import ShapeNetwork, full_name, published_weights
+from dla_cli.shape.options import BACKBONE, WHOLE, ShapeOptions
+from dla_cli.shape.training import Plan, train_classifier
+from dla_cli.workspace import Recipe, Workspace
+
+
+@dataclass(frozen=True)
+class _Job:
+    plan: Plan
+    recipe: Recipe
+    reporter: Reporter
+
+    def run(self, started: float, save: Save, state: dict[str, Any] | None) -> step.Trained:
+        classifier, summary = train_classifier(self.plan, self.reporter, started, save, state)
+        summary["real_pages"] = len(classifier.trained_on)
+        return step.Trained(classifier.to_bytes(), ".safetensors", "shape", classifier.classes, summary)
+
+
+def _plan_job(workspace: Workspace, options: ShapeOptions, machine: Machine, reporter: Reporter) -> _Job:
+    """Settle every option, check every input, and only then fetch weights."""
+    file = start_file(workspace, options.init, is_shape=True)
+    start = file and Classifier.load(file.path, machine)
+    if start:
+        check_start(workspace, options.init, start.trained_on)
+    options = _with_defaults(workspace, options, machine, start)
+    assert options.model and options.data
+    data, val = selections(options.data, "train"), selections(options.val, "val")
+    inputs = workspace.inputs([*data, *val])
+    view = sources.settle_view(workspace, data, options.imgsz, start.view if start else View())
+    training, trained_on = sources.training_pictures(workspace, data, view, machine.threads, reporter)
+    classes = sources.classes_of(workspace, data, [shape for _, shape in training], reporter)
+    held, validated_on = validation_pages(workspace, val, sources.has_shape)
+    validation = sources.viewed(held, view, machine.threads, reporter)
+    reporter.note(f"Budget: {options.budget}, on {machine}. Model: {options.model} (shape) at {view.side} px.")
+    reporter.note(f"Training on {', '.join(options.data)}: {len(training)} pictures of {len(classes)} shapes.")
+    checked = f"Validation on {', '.join(options.val or ())}: {len(validation)} pages."
+    reporter.note(checked if validation else "No validation page has a shape: the last weights are kept.")
+
+    torch.manual_seed(options.seed)
+    weights = published_weights(options.model, reporter) if options.init == "published" else None
+    network = machine.hold(ShapeNetwork(options.model, len(classes), view.side, weights))
+    classifier = Classifier(network, options.model, classes, view, machine, trained_on, validated_on)
+    if start:
+        network.backbone.load_state_dict(start.network.backbone.state_dict())
+        classifier = replace(
+            classifier, trained_on=trained_on | start.trained_on, validated_on=validated_on | start.validated_on
+        )
+    limits = [limit for limit in (options.pages, options.epochs and options.epochs * len(training)) if limit]
+    schedule, seconds = WHOLE.tuned(options.lr, options.batch), options.minutes and 60 * options.minutes
+    plan = Plan(classifier, training, validation, schedule, min(limits, default=None), seconds, options.seed)
+    return _Job(plan, recipe_of(options.model_copy(update={"imgsz": view.side}), inputs), reporter)
+
+
+def _with_defaults(
+    workspace: Workspace, options: ShapeOptions, machine: Machine, start: Classifier | None
+) -> ShapeOptions:
+    model = full_name(options.model or (start.backbone if start else BACKBONE))
+    if start and model != start.backbone:
+        raise UsageError(f"{options.init} is a {start.backbone}, not a {model}", "Leave out --model, or change --init.")
+    data = options.data or sources.default_data(workspace)
+    val = default_validation(workspace, data) if options.val is None else options.val
+    minutes = options.minutes if options.budget else machine.minutes
+    return options.model_copy(update={"model": model, "data": data, "val": val, "minutes": minutes})
+
+
+train = partial(step.train, _plan_job)
+resume = partial(step.resume, _plan_job)
