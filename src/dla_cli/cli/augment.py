@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from dla_cli.augment.settings import DEFAULT_SIZE, MAX_PAGES, MAX_SIZE, MIN_SIZE
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Force, Jobs, Json, Quiet, Seed, WorkspaceOption, complete_selection
+from dla_cli.cli.options import (
+    DEFAULT_WORKSPACE,
+    Cluster,
+    Force,
+    Jobs,
+    Json,
+    Quiet,
+    Seed,
+    WorkspaceOption,
+    complete_selection,
+)
 from dla_cli.cli.output import reporting, show, show_json
 from dla_cli.errors import UsageError
 
@@ -52,6 +62,7 @@ def command(
     name: Annotated[str | None, typer.Option(show_default="the preset's", help="Name of the new dataset.")] = None,
     force: Force = False,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     as_json: Json = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     quiet: Quiet = False,
@@ -74,12 +85,13 @@ def command(
         return
     from dla_cli.augment.separator_step import mask_pages
     from dla_cli.augment.step import augment
+    from dla_cli.parallel import on_cluster
     from dla_cli.workspace import Workspace
 
     shared: dict[str, Any] = {"count": count, "seed": seed, "name": name, "force": force, "jobs": jobs}
     if size is not None:
         shared["size"] = size
-    with reporting(quiet) as reporter:
+    with reporting(quiet) as reporter, on_cluster(cluster):
         opened = Workspace(workspace)
         if preset == "separators":
             result = mask_pages(opened, dataset, mask=not no_mask, reflect=not no_reflect, reporter=reporter, **shared)

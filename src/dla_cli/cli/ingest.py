@@ -4,7 +4,17 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Dpi, Jobs, Json, MapFile, Quiet, WorkspaceOption, complete_dataset
+from dla_cli.cli.options import (
+    DEFAULT_WORKSPACE,
+    Cluster,
+    Dpi,
+    Jobs,
+    Json,
+    MapFile,
+    Quiet,
+    WorkspaceOption,
+    complete_dataset,
+)
 from dla_cli.cli.output import reporting, show, show_json
 from dla_cli.cli.split import show_splits
 from dla_cli.page import DEFAULT_DPI
@@ -48,6 +58,7 @@ def command(
         typer.Option(help="How the labelling tool showed photos that have an EXIF orientation."),
     ] = None,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     as_json: Json = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     quiet: Quiet = False,
@@ -59,9 +70,10 @@ def command(
     """
     from dla_cli.ingest.options import IngestOptions
     from dla_cli.ingest.step import ingest
+    from dla_cli.parallel import on_cluster
 
     options = IngestOptions(name, only, document, map_file, prelabel, replace, dpi, pages, frame)
-    with reporting(quiet) as reporter:
+    with reporting(quiet) as reporter, on_cluster(cluster):
         summary = ingest(sources, workspace, options, jobs=jobs, reporter=reporter)
         if as_json:
             show_json(summary)

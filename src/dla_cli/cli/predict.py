@@ -7,6 +7,7 @@ import typer
 
 from dla_cli.cli.options import (
     DEFAULT_WORKSPACE,
+    Cluster,
     Device,
     Dpi,
     Force,
@@ -46,6 +47,7 @@ def command(
     force: Force = False,
     device: Device = None,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
@@ -77,4 +79,5 @@ def command(
         dpi=dpi,
         workspace=workspace,
         quiet=quiet,
+        cluster=cluster,
     )

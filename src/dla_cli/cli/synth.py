@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Force, Jobs, Json, Quiet, Seed, WorkspaceOption, complete_selection
+from dla_cli.cli.options import (
+    DEFAULT_WORKSPACE,
+    Cluster,
+    Force,
+    Jobs,
+    Json,
+    Quiet,
+    Seed,
+    WorkspaceOption,
+    complete_selection,
+)
 from dla_cli.synth.settings import (
     CONSTANT,
     DEFAULT_PAGES,
@@ -72,6 +82,7 @@ def command(
     ] = None,
     force: Force = False,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: Json = False,
     quiet: Quiet = False,
@@ -90,10 +101,11 @@ def command(
         gap=gap,
     )
     from dla_cli.cli.output import reporting
+    from dla_cli.parallel import on_cluster
     from dla_cli.synth.step import synthesise
     from dla_cli.workspace import Workspace
 
-    with reporting(quiet) as reporter:
+    with reporting(quiet) as reporter, on_cluster(cluster):
         name, dataset = synthesise(
             Workspace(workspace),
             datasets or ["real"],

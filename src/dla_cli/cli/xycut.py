@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Dpi, Force, Jobs, On, Quiet, StoreAs, WorkspaceOption
+from dla_cli.cli.options import DEFAULT_WORKSPACE, Cluster, Dpi, Force, Jobs, On, Quiet, StoreAs, WorkspaceOption
 from dla_cli.cli.streams import Files, stream_pages
 from dla_cli.page import DEFAULT_DPI, Direction
 
@@ -39,6 +39,7 @@ def command(
     name: StoreAs = None,
     force: Force = False,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
@@ -57,4 +58,5 @@ def command(
         dpi=dpi,
         workspace=workspace,
         quiet=quiet,
+        cluster=cluster,
     )
