@@ -74,12 +74,17 @@ class Block(_Open):
 
 
 class Origin(_Open):
-    """The user's file that a page came from. `page` counts from 1; `labels` is the label file."""
+    """The user's file that a page came from. `page` counts from 1; `labels` and `shapes` are the label files.
+
+    `replaced` hashes the given blocks and shapes that corrections have replaced, oldest first.
+    """
 
     file: str | None = None
     page: int | None = None
     dpi: Number | None = None
     labels: str | None = None
+    shapes: str | None = None
+    replaced: list[str] | None = None
 
 
 class Page(_Open):
@@ -96,6 +101,7 @@ class Page(_Open):
     origin: Origin | None = None
     fingerprint: str | None = None
     derived_from: list[str] | None = None
+    roots: list[str] | None = None
     shape: str | None = None
     shape_scores: dict[str, float] | None = None
     blocks: list[Block]
