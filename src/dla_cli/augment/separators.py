@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from dla_cli.errors import DlaError
 from dla_cli.images import Pixels, resize, to_grey
@@ -15,7 +16,9 @@ SIDE = 224
 _WORKING_SIDE = 896  # a square, as the network's picture is: pages of any proportions are stretched alike
 _FILTERED_SIDE = 448
 _NARROW, _LONG = 1.0, 7.0  # the Gaussians' sigmas, in pixels of the filtered page
-_CLEAR = 0.12  # a separator's line has less than this share of the text's density of ink
+_CLEAR = 0.15  # a separator's line has less than this share of the text's density of ink
+_RULE_LENGTH = 55  # pixels of the working square
+_GAPS_A_COLUMN = 5  # two margins, a running head, and the top and bottom of an inner region
 _LEAST_CONTRAST = 24  # grey levels between the mean of the ink and the mean of the paper
 _LEAST_INK = 0.001
 
@@ -41,8 +44,7 @@ class View:
         ink = binarised(pixels)
         if ink is None:
             raise BlankPage(page)
-        density = resize(ink, _FILTERED_SIDE, _FILTERED_SIDE)
-        return resize(separators(density) if self.masked else ~density, self.side, self.side)
+        return resize(separators(ink) if self.masked else ~ink, self.side, self.side)
 
 
 def binarised(pixels: Pixels) -> Pixels | None:
@@ -66,13 +68,34 @@ def binarised(pixels: Pixels) -> Pixels | None:
     return np.asarray(ink, np.uint8)
 
 
-def separators(density: Pixels) -> Pixels:
-    """255 where a narrow Gaussian, upright or level, finds a line that is clear of ink; 0 on text."""
-    smooth = cv2.blur(density, (15, 15))
-    clear = _CLEAR * float(np.median(smooth[::4, ::4], axis=None))
+def separators(ink: Pixels) -> Pixels:
+    """255 where a narrow Gaussian, upright or level, finds a line that is clear of text; 0 on text."""
+    density = resize(cv2.subtract(ink, _rules(ink)), _FILTERED_SIDE, _FILTERED_SIDE)
+    smooth = cv2.blur(density, (15, 15))[::4, ::4].astype(np.float32)
+    clear = _CLEAR * float((smooth**2).sum() / max(smooth.sum(), 1))  # the mean over the text, not over the page
     upright = cv2.GaussianBlur(density, (0, 0), sigmaX=_NARROW, sigmaY=_LONG) <= clear
     level = cv2.GaussianBlur(density, (0, 0), sigmaX=_LONG, sigmaY=_NARROW) <= clear
-    return np.asarray((upright | level).view(np.uint8) * 255, np.uint8)
+    return np.asarray((upright | _without_leading(level)).view(np.uint8) * 255, np.uint8)
+
+
+def _rules(ink: Pixels) -> Pixels:
+    """Long, thin lines. They separate as white gutters do, and would otherwise cut those in two."""
+    found = np.zeros_like(ink)
+    for axes in (slice(None), slice(None, None, -1)):
+        along, across, wider = (np.ones(size[axes], np.uint8) for size in ((1, _RULE_LENGTH), (3, 1), (7, 1)))
+        long = cv2.morphologyEx(cv2.dilate(ink, across), cv2.MORPH_OPEN, along)  # widened, to allow for skew
+        found |= long & ~cv2.dilate(cv2.erode(long, wider), wider)
+    return found
+
+
+def _without_leading(level: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Level gaps, less those between lines of text: a column of pixels crosses many of those, and few separators."""
+    edges = np.flatnonzero(np.diff(level[:, ::4].T, axis=1, prepend=False, append=False))
+    heights = np.sort(edges[1::2] - edges[::2])[::-1]
+    most = _GAPS_A_COLUMN * (level.shape[1] // 4)
+    least = int(heights[most]) + 1 if len(heights) > most else 1
+    kept = cv2.morphologyEx(level.view(np.uint8), cv2.MORPH_OPEN, np.ones((least | 1, 1), np.uint8))
+    return np.asarray(kept, np.bool_)
 
 
 def reflections(shape: str, picture: Pixels) -> Iterator[tuple[str, str, Pixels]]:
