@@ -13,9 +13,9 @@ from dla_cli.evaluate.labels import check_shared_classes, labels_of, renamed, re
 from dla_cli.evaluate.results import Comparison, Result
 from dla_cli.evaluate.truth import given, require_regions
 from dla_cli.images import Pixels, read_image
-from dla_cli.metrics.detection import MIN_SCORE, score_detections
+from dla_cli.metrics.detection import score_detections
 from dla_cli.metrics.matching import Geometry
-from dla_cli.page import Page
+from dla_cli.page import DEFAULT_MIN_SCORE, Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Evaluation, Recipe, Selection, Workspace, command_line
 from dla_cli.workspace.lineage import with_roots
@@ -33,7 +33,7 @@ def evaluate_models(
     *,
     geometry: Geometry | None = None,
     map_file: Path | None = None,
-    min_score: float = MIN_SCORE,
+    min_score: float = DEFAULT_MIN_SCORE,
     refine: bool = True,
     include_seen: bool = False,
     device: str | None = None,
@@ -78,7 +78,7 @@ def evaluate_models(
         "on": str(on),
         "geometry": geometry,
         "map": map_file,
-        "min_score": None if min_score == MIN_SCORE else min_score,
+        "min_score": None if min_score == DEFAULT_MIN_SCORE else min_score,
         "no_refine": not refine,
         "include_seen": include_seen,
     }

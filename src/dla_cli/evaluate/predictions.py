@@ -13,10 +13,10 @@ from dla_cli.evaluate.reading import read_predictions, read_truth
 from dla_cli.evaluate.results import Comparison, Pairs, Result
 from dla_cli.evaluate.sizes import at_one_size
 from dla_cli.evaluate.truth import given, require_regions
-from dla_cli.metrics.detection import MIN_SCORE, confident, score_detections
+from dla_cli.metrics.detection import confident, score_detections
 from dla_cli.metrics.matching import Geometry
 from dla_cli.metrics.order import score_order
-from dla_cli.page import Page
+from dla_cli.page import DEFAULT_MIN_SCORE, Page
 from dla_cli.reporter import Reporter
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def evaluate_files(
     *,
     geometry: Geometry | None = None,
     map_file: Path | None = None,
-    min_score: float = MIN_SCORE,
+    min_score: float = DEFAULT_MIN_SCORE,
     reporter: Reporter | None = None,
 ) -> Comparison:
     """Score each file or folder of predictions. Any label format will do, and `-` is page JSON on standard input."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dla_cli.metrics.names import index_classes
+from dla_cli.metrics.tallies import ClassTally
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,9 @@ def score_classes(truth: Sequence[str], predicted: Sequence[str | None]) -> Clas
 
     Classes are compared by their `normal` names. A page whose prediction is None is wrong, and in no column.
     """
-    answered = [index for index, (_, guess) in enumerate(zip(truth, predicted, strict=True)) if guess is not None]
-    names, true, guessed = index_classes(truth, [guess for guess in predicted if guess is not None])
-    confusion = np.zeros((len(names), len(names)), dtype=np.intp)
-    np.add.at(confusion, (true[answered], guessed), 1)
-    counts = np.bincount(true, minlength=len(names)), confusion.diagonal(), confusion.sum(axis=0)
+    names, tally = tally_classes(truth, predicted)
+    confusion = tally.true.T @ tally.guessed
+    counts = tally.true.sum(axis=0), confusion.diagonal(), confusion.sum(axis=0)
     rows = [_row(*map(int, row)) for row in zip(*counts, strict=True)]
     return ClassScores(
         pages=len(truth),
@@ -55,6 +54,15 @@ def score_classes(truth: Sequence[str], predicted: Sequence[str | None]) -> Clas
         per_class=dict(zip(names, rows, strict=True)),
         confusion=confusion.tolist(),
     )
+
+
+def tally_classes(truth: Sequence[str], predicted: Sequence[str | None]) -> tuple[list[str], ClassTally]:
+    """The names of the classes, and each page's true and predicted one among them."""
+    answered = [index for index, (_, guess) in enumerate(zip(truth, predicted, strict=True)) if guess is not None]
+    names, true, guessed = index_classes(truth, [guess for guess in predicted if guess is not None])
+    marks = np.zeros((2, len(truth), len(names)), dtype=np.intp)
+    marks[0, np.arange(len(truth)), true] = marks[1, answered, guessed] = 1
+    return names, ClassTally(*marks)
 
 
 def _row(true: int, found: int, shown: int) -> ClassRow:

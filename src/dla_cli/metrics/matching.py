@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dla_cli.geometry import Floats, Indices, areas, boxes_of, overlapping, shared_areas
-from dla_cli.page import Block
+from dla_cli.metrics.names import index_classes
+from dla_cli.page import Block, Page
 
 Geometry = Literal["box", "obb", "polygon"]
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
+AT_50, AT_75 = 0, 5
+UNLABELLED = "unlabelled"
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,57 @@ class Overlaps:
 
     def __getitem__(self, which: Indices | NDArray[np.bool_]) -> "Overlaps":
         return Overlaps(self.true[which], self.predicted[which], self.iou[which], self.covered[which])
+
+
+@dataclass(frozen=True)
+class Matching:
+    """The blocks of all pages in turn. `true` and `predicted` give each one's class, as an index into `names`.
+
+    `hits` says whether a prediction matches within its class, `[predictions, len(THRESHOLDS)]`. `shown` marks those
+    that reach the score threshold, and `found` holds their matches at IoU 0.5.
+    """
+
+    pages: int
+    names: list[str]
+    true: Indices
+    predicted: Indices
+    true_page: Indices
+    predicted_page: Indices
+    scores: Floats
+    shown: NDArray[np.bool_]
+    hits: NDArray[np.bool_]
+    overlaps: Overlaps
+    found: Overlaps
+
+    def ranked(self, index: int) -> Indices:
+        """The predictions of a class, best score first."""
+        own = (self.predicted == index).nonzero()[0]
+        return own[np.argsort(-self.scores[own], kind="stable")]
+
+    def errors(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which true blocks are missed, and which predictions are shown but false."""
+        missed, false = np.ones(len(self.true), dtype=np.bool_), self.shown.copy()
+        missed[self.found.true] = false[self.found.predicted] = False
+        return missed, false
+
+
+def match_pages(pairs: Sequence[tuple[Page, Page]], geometry: Geometry, min_score: float) -> Matching:
+    """Match the blocks of `(truth, predicted)` pages. A prediction with no score counts as certain."""
+    sides = [page.blocks for page, _ in pairs], [page.blocks for _, page in pairs]
+    labels = ([block.label or UNLABELLED for page in side for block in page] for side in sides)
+    names, true, predicted = index_classes(*labels)
+    true_page, predicted_page = (np.repeat(np.arange(len(side)), [len(page) for page in side]) for side in sides)
+    scores = np.array([1.0 if block.score is None else block.score for page in sides[1] for block in page])
+    shown = scores >= min_score
+
+    overlaps = find_overlaps(*sides, geometry)
+    alike = overlaps[true[overlaps.true] == predicted[overlaps.predicted]]
+    matches = match(alike, scores)
+    hits = np.zeros((len(scores), len(THRESHOLDS)), dtype=np.bool_)
+    pair, threshold = matches.nonzero()
+    hits[alike.predicted[pair], threshold] = True
+    found = alike[matches[:, AT_50] & shown[alike.predicted]]
+    return Matching(len(pairs), names, true, predicted, true_page, predicted_page, scores, shown, hits, overlaps, found)
 
 
 def find_overlaps(
