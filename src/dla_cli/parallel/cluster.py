@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+import math
 import re
 import threading
 import time
 import uuid
 import warnings
+from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager, suppress
@@ -39,7 +41,9 @@ class Cluster:
     def __init__(self, address: str, loop: asyncio.AbstractEventLoop) -> None:
         self._address, self._loop = address, loop
         self._client: Any = None
-        self._threads, self._counted = 0, 0.0
+        self._threads: dict[str, int] = {}
+        self._counted = -math.inf
+        self._given: Counter[str] = Counter()
 
     @classmethod
     @contextmanager
@@ -60,7 +64,7 @@ class Cluster:
 
     def map(self, function: Callable[[T], R], items: Iterable[T], *, thread_safe: bool) -> Iterator[R]:
         """`function(item)` in order. Unless `thread_safe`, each worker process runs one at a time."""
-        shared = Shared(Parcel.of(function), str(Path.cwd()), remote.versions(), thread_safe)
+        shared = Shared(uuid.uuid4().hex, Parcel.of(function), str(Path.cwd()), remote.versions(), thread_safe)
         # As a task, and not scattered: the scheduler can then make it again when its holders die.
         sent = self._result(self._start(self._submit(copy, shared)))
         remaining, size = iter(items), 1
@@ -100,15 +104,20 @@ class Cluster:
         if self._client.status == "running":
             await self._client.close()
 
-    async def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return self._client.submit(function, *arguments, key=f"dla-{uuid.uuid4().hex}", pure=False)
+    async def _submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        return self._client.submit(function, *arguments, key=f"dla-{uuid.uuid4().hex}", **options)
 
     async def _run(self, shared: Any, batch: Parcel) -> bytes:
         """The result is fetched as soon as it is there, and the cluster then forgets the task."""
-        task = await self._submit(remote.run, shared, batch)
+        # Left to itself, Dask piles tasks on the one worker that has `shared`. It may still move them.
+        threads = self._threads
+        worker = min(threads, key=lambda name: self._given[name] / threads[name], default=self._address)
+        task = await self._submit(remote.run, shared, batch, workers=[worker], allow_other_workers=True)
+        self._given[worker] += 1
         try:
             return bytes(await task)
         finally:
+            self._given[worker] -= 1
             task.release()
 
     def _ask(self, method: str, *arguments: Any, **options: Any) -> Any:
@@ -135,8 +144,8 @@ class Cluster:
     def _count_threads(self) -> int:
         """Of all workers, which come and go; at most a second old."""
         if time.monotonic() - self._counted > 1:
-            self._threads, self._counted = sum(self._ask("nthreads").values()), time.monotonic()
-        return self._threads
+            self._threads, self._counted = self._ask("nthreads"), time.monotonic()
+        return sum(self._threads.values())
 
     def _check_workers(self) -> None:
         deadline = time.monotonic() + CONNECT_SECONDS
@@ -176,11 +185,15 @@ class Cluster:
 @contextmanager
 def _silent_dask() -> Iterator[None]:
     """Import Dask, and hold back its logs and warnings: each failure gets one message of ours."""
+    disabled = logging.root.manager.disable
+    logging.disable()
     try:
         import distributed  # noqa: F401  (it sets up its loggers)
     except ImportError:
         remedy = "Install dla with its `cluster` extra: `pip install '.[cluster]'` in its folder."
         raise DlaError("--cluster needs Dask, which is not installed", remedy) from None
+    finally:
+        logging.disable(disabled)
     names = [name for name in logging.root.manager.loggerDict if name.split(".")[0] in ("distributed", "tornado")]
     levels = {logger: logger.level for logger in map(logging.getLogger, [*names, "asyncio"])}
     try:

@@ -6,10 +6,10 @@ import pickle
 import platform
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -93,32 +93,26 @@ def _this_worker() -> str:
     return str(get_worker().address)
 
 
+@dataclass(frozen=True)
+class Shared:
+    """What all tasks of one map share. `name` tells it from every other map."""
+
+    name: str
+    function: Parcel = field(compare=False)
+    folder: str = field(compare=False)
+    versions: dict[str, str] = field(compare=False)
+    thread_safe: bool = field(compare=False)
+
+
 _opening = threading.Lock()
 
 
-@dataclass
-class Shared:
-    """What all tasks of one map share. A worker gets it once, opens it once, and drops it when the map ends."""
+@lru_cache(maxsize=4)  # apart from Dask's own store, which drops its copies whenever a worker is idle
+def _function_of(shared: Shared) -> Any:
+    import cv2
 
-    parcel: Parcel
-    folder: str
-    versions: dict[str, str]
-    thread_safe: bool
-    opened: Callable[[Any], Any] | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Workers get it from each other, unopened."""
-        return Shared, (self.parcel, self.folder, self.versions, self.thread_safe)
-
-    def function(self) -> Callable[[Any], Any]:
-        """The map's function."""
-        with _opening:
-            if self.opened is None:
-                import cv2
-
-                cv2.setNumThreads(1)  # for good: tasks that restore the count would do so under each other's feet
-                self.opened = self.parcel.open()
-            return self.opened
+    cv2.setNumThreads(1)  # for good: tasks that restore the count would do so under each other's feet
+    return shared.function.open()
 
 
 class _Folders:
@@ -159,7 +153,9 @@ def run(shared: Shared, batch: Parcel) -> bytes:
     def work() -> tuple[list[bytes], float]:
         check_versions(_this_worker(), versions(), shared.versions)  # it may have joined since the first check
         with _folders.enter(shared.folder), nullcontext() if shared.thread_safe else PDF_LOCK:
-            function, items, started = shared.function(), batch.open(), time.perf_counter()
+            with _opening:
+                function = _function_of(shared)
+            items, started = batch.open(), time.perf_counter()
             return [pack(partial(function, item)) for item in items], time.perf_counter() - started
 
     return pack(work)
