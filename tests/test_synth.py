@@ -310,12 +310,12 @@ def test_every_strategy_covers_docbank_pages_without_overlap(dla, shared, count)
         assert np.mean(covers) >= 0.6
 
 
-def test_ctrl_c_leaves_the_workspace_as_it_was(dla_process):
+def test_ctrl_c_leaves_the_datasets_as_they_were(dla_process):
     small_workspace()
     before = files()
     process = dla_process("synth", "-n", 100_000, "-j", 2)
-    while process.poll() is None and not any(Path("dla-work").glob(".staging/*/images/000100.jpg")):
+    while process.poll() is None and not any(Path("dla-work").glob(".staging/*/*/images/000100.jpg")):
         time.sleep(0.02)
     process.send_signal(signal.SIGINT)
-    assert (process.communicate()[1], process.returncode) == ("", 130)
-    assert files() == before
+    assert "finished pages are kept" in process.communicate()[1] and process.returncode == 130
+    assert {name: content for name, content in files().items() if ".staging" not in str(name)} == before

@@ -33,6 +33,10 @@ class UsageError(DlaError):
     exit_code = 2
 
 
+class NeedsForce(DlaError):
+    """A step would make other work stale, and has done nothing yet. It can be called again with `force`."""
+
+
 class GateError(DlaError):
     """A `--fail-under` gate was missed."""
 

@@ -3,8 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -24,8 +26,11 @@ from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import DatasetDraft, Recipe, Workspace, already_built, command_line
 from dla_cli.workspace.drafts import SHEET
+from dla_cli.workspace.resuming import resumable_draft
+from dla_cli.workspace.shelf import Finished, NewPage, Shelf
 
 DEFAULT_COPIES, DEFAULT_MOST = 8, 2000
+_COPIES_A_TASK = 32
 _WORTH_PROCESSES = 200
 """Fewer pages are done in threads before worker processes would have started."""
 
@@ -39,7 +44,7 @@ class _Plan:
     size: int
     seed: int
     backgrounds: Sequence[Background]
-    folder: Path
+    shelf: Shelf
 
 
 @dataclass(frozen=True)
@@ -86,9 +91,9 @@ def augment(
     if existing := already_built(workspace, name, recipe, force=force):
         return Augmented(name, existing, is_new=False)
     classes = workspace.dataset(selection.dataset).classes
-    with DatasetDraft.open(workspace, name, recipe) as draft, workspace.staging() as scratch:
+    with resumable_draft(workspace, name, recipe, reporter) as (draft, shelf), workspace.staging() as scratch:
         pictures = reduce_backgrounds(pictures, size, scratch, reporter, jobs)
-        plan = _Plan(preset, settings, size, seed, pictures, draft.images)
+        plan = _Plan(preset, settings, size, seed, pictures, shelf)
         rejected = _write(draft, plan, _tasks(workspace, pages, count, seed, jobs), count, classes, reporter, jobs)
         summary = {"sources": min(count, len(pages)), "rejected": {cause: rejected[cause] for cause in CAUSES}}
         return Augmented(name, draft.commit(classes, summary), is_new=True)
@@ -104,26 +109,25 @@ def _tasks(workspace: Workspace, pages: Sequence[Page], count: int, seed: int, j
     """A source's copies stay together, so that it is decoded once, unless that would leave workers idle."""
     shares = np.full(len(pages), count // len(pages))
     shares[np.random.default_rng(seed).permutation(len(pages))[: count % len(pages)]] += 1
-    most, first = math.ceil(count / cores(jobs)), 0
+    most, first = min(math.ceil(count / cores(jobs)), _COPIES_A_TASK), 0
     for page, share in zip(pages, shares.tolist(), strict=True):
         for start in range(0, share, most):
             yield _Task(page, workspace.image(page), first, range(start, min(start + most, share)))
         first += share
 
 
-def _run(plan: _Plan, task: _Task) -> list[tuple[Page, Counter[str]]]:
-    """Write a task's images. Each page's `image` is the bare file name."""
-    made = []
+def _run(plan: _Plan, task: _Task) -> list[Finished]:
+    """Put a task's copies on the shelf. A copy's `facts` are its rejections by cause."""
+    original = cache(lambda: Original(task.page, read_image(task.image)))  # not if every copy is there already
+
+    def make(index: int) -> NewPage:
+        random = np.random.default_rng(np.random.SeedSequence(plan.seed, spawn_key=[index]))
+        copy = make_copy(original(), plan.config, random, plan.size, plan.backgrounds)
+        page = copy.page.but(id=f"{task.page.id}-{plan.preset}-{index - task.first + 1}")
+        return NewPage(page, copy.suffix, copy.content, dict(copy.rejected))
+
     with one_opencv_thread():
-        original = Original(task.page, read_image(task.image))
-        for number in task.copies:
-            index = task.first + number
-            random = np.random.default_rng(np.random.SeedSequence(plan.seed, spawn_key=[index]))
-            copy = make_copy(original, plan.config, random, plan.size, plan.backgrounds)
-            file = f"{index:06d}{copy.suffix}"
-            (plan.folder / file).write_bytes(copy.content)
-            made.append((copy.page.but(id=f"{task.page.id}-{plan.preset}-{number + 1}", image=file), copy.rejected))
-    return made
+        return plan.shelf.fill(range(task.first + task.copies.start, task.first + task.copies.stop), make)
 
 
 def _write(
@@ -139,14 +143,13 @@ def _write(
     shown = set(np.linspace(0, count - 1, SHEET_PAGES).round().tolist())
     rejected: Counter[str] = Counter()
     samples = []
-    with one_opencv_thread():
-        results = parallel_map(partial(_run, plan), tasks, jobs, threads=count < _WORTH_PROCESSES)
-        made = (copy for result in results for copy in result)
-        for index, (page, rejections) in enumerate(reporter.track(made, "Augmenting", count)):
-            draft.add(page.but(image=draft.stored(str(page.image))))
-            rejected += rejections
+    results = parallel_map(partial(_run, plan), tasks, jobs, threads=count < _WORTH_PROCESSES, portable=True)
+    with one_opencv_thread(), closing(results):
+        made = draft.add_finished(chain.from_iterable(results))
+        for index, copy in enumerate(reporter.track(made, "Augmenting", count)):
+            rejected.update(copy.facts)
             if index in shown:
-                samples.append(page)
-        sheet = contact_sheet(((page, read_image(draft.images / str(page.image))) for page in samples), classes)
+                samples.append(copy)
+        sheet = contact_sheet(((copy.page, read_image(draft.images / copy.file_name)) for copy in samples), classes)
     (draft.images / SHEET).write_bytes(encode(sheet))
     return rejected

@@ -3,8 +3,8 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Generator, Sequence
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -13,19 +13,22 @@ import shapely
 from dla_cli.images import Pixels
 from dla_cli.parallel import parallel_map
 from dla_cli.polygons import shape_areas
-from dla_cli.synth.job import Job, Made
+from dla_cli.synth.job import Job
 from dla_cli.synth.paper import Paper
 from dla_cli.synth.settings import Balance
 from dla_cli.synth.sources import NESTED, Mask, SourcePage
+from dla_cli.workspace.shelf import Finished, NewPage
 
 _FRINGE = 0.002  # of the long side: ink that a tight label leaves outside, such as descenders
+_VERSIONS_A_TASK = 256
 
 
-def make_pages(job: Job, settings: Balance) -> Iterator[Made]:
+def make_pages(job: Job, settings: Balance) -> Generator[Finished, None, None]:
     """The versions of one source page follow each other, so that it is decoded once."""
     tasks, start = [], 0
     for source, versions in sorted(choose(job.sources, job.count, settings.threshold, job.seed).items()):
-        tasks.append((job.sources[source], start, versions))
+        for at in range(0, len(versions), _VERSIONS_A_TASK):
+            tasks.append((job.sources[source], start + at, versions[at : at + _VERSIONS_A_TASK]))
         start += len(versions)
     for pages in parallel_map(partial(_make_versions, job), tasks, job.jobs, threads=True):
         yield from pages
@@ -55,14 +58,16 @@ def choose(sources: Sequence[SourcePage], count: int, threshold: int | None, see
     return versions
 
 
-def _make_versions(job: Job, task: tuple[SourcePage, int, list[Mask]]) -> list[Made]:
+def _make_versions(job: Job, task: tuple[SourcePage, int, list[Mask]]) -> list[Finished]:
     page, start, versions = task
-    eraser = _Eraser(page)
-    made = []
-    for index, kept in enumerate(versions, start):
+    eraser = cache(partial(_Eraser, page))  # not decoded at all if every version is on the shelf
+
+    def make(index: int) -> NewPage:
+        kept = versions[index - start]
         blocks = [page.block(block, number) for number, block in enumerate(np.flatnonzero(kept).tolist())]
-        made.append(job.save(index, eraser.keep(kept), blocks, [page], shapely.union_all(eraser.shapes[kept]).area))
-    return made
+        return job.page(index, eraser().keep(kept), blocks, [page], shapely.union_all(eraser().shapes[kept]).area)
+
+    return job.shelf.fill(range(start, start + len(versions)), make)
 
 
 class _Eraser:

@@ -1,6 +1,6 @@
 """The best-fit engine: lay out each page from geometry, then paste the crops."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from functools import partial
 from typing import BinaryIO
 
@@ -10,12 +10,13 @@ from dla_cli.images import to_colour
 from dla_cli.page import Block
 from dla_cli.parallel import parallel_map
 from dla_cli.synth.crops import CropFile
-from dla_cli.synth.job import Job, Made
+from dla_cli.synth.job import Job
 from dla_cli.synth.packing import pack
 from dla_cli.synth.pool import Pool
 from dla_cli.synth.sampling import Sampler, is_small
 from dla_cli.synth.settings import BestFit
 from dla_cli.synth.sources import Ints
+from dla_cli.workspace.shelf import Finished, NewPage
 
 _PAGES_A_TASK = 32
 
@@ -59,7 +60,7 @@ class Planner:
         return np.flatnonzero(used)
 
 
-def make_pages(job: Job, settings: BestFit) -> Iterator[Made]:
+def make_pages(job: Job, settings: BestFit) -> Generator[Finished, None, None]:
     """Packed pages, in the order of their index."""
     planner = Planner(Pool.of(job.sources), settings, job.seed)
     crops = CropFile.cut(planner.pool, planner.crops_for(job.count), job.scratch / "crops", job.reporter, job.jobs)
@@ -68,12 +69,12 @@ def make_pages(job: Job, settings: BestFit) -> Iterator[Made]:
         yield from pages
 
 
-def _make_run(job: Job, planner: Planner, crops: CropFile, indices: range) -> list[Made]:
+def _make_run(job: Job, planner: Planner, crops: CropFile, indices: range) -> list[Finished]:
     with crops.path.open("rb") as file:
-        return [_paste(job, index, planner.layout(index), planner.pool, crops, file) for index in indices]
+        return job.shelf.fill(indices, lambda i: _paste(job, i, planner.layout(i), planner.pool, crops, file))
 
 
-def _paste(job: Job, index: int, layout: Ints, pool: Pool, crops: CropFile, file: BinaryIO) -> Made:
+def _paste(job: Job, index: int, layout: Ints, pool: Pool, crops: CropFile, file: BinaryIO) -> NewPage:
     pasted = layout[:, 0]
     numbers = pool.source[pasted].tolist()
     sources = [pool.sources[number] for number in numbers]
@@ -86,4 +87,4 @@ def _paste(job: Job, index: int, layout: Ints, pool: Pool, crops: CropFile, file
         canvas[y : y + pixels.shape[0], x : x + pixels.shape[1]] = to_colour(pixels) if colour else pixels
         for block in pool.blocks(crop):
             blocks.append(sources[place].block(block, len(blocks), x - rect[0], y - rect[1], crop=place))
-    return job.save(index, crops.papers[numbers[0]].print(canvas), blocks, sources, float(crops.areas[pasted].sum()))
+    return job.page(index, crops.papers[numbers[0]].print(canvas), blocks, sources, float(crops.areas[pasted].sum()))

@@ -5,38 +5,39 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dla_cli.images import Pixels, encode
-from dla_cli.page import Block
+from dla_cli.page import Block, Page, Split
 from dla_cli.reporter import Reporter
 from dla_cli.synth.sources import SourcePage
-
-
-@dataclass(frozen=True, slots=True)
-class Made:
-    """A page whose image is written. `cover` is the share of it that lies under labels."""
-
-    file_name: str
-    width: int
-    height: int
-    blocks: list[Block]
-    derived_from: list[str]
-    cover: float
+from dla_cli.workspace.shelf import NewPage, Shelf
 
 
 @dataclass(frozen=True)
 class Job:
-    """An engine yields `count` pages from `sources`, which each have a block. `scratch` is deleted afterwards."""
+    """An engine puts `count` pages on the `shelf`, from `sources` that each have a block, and yields them in order.
+
+    `name` and `split` are those of the new dataset. `scratch` is deleted afterwards.
+    """
 
     sources: Sequence[SourcePage]
     count: int
     seed: int
-    images: Path
+    name: str
+    split: Split
+    shelf: Shelf
     scratch: Path
     reporter: Reporter
     jobs: int | None = None
 
-    def save(self, index: int, pixels: Pixels, blocks: list[Block], used: Iterable[SourcePage], area: float) -> Made:
-        """Write the image of page `index`, of which `area` square pixels lie under labels."""
-        file_name = f"{index:06d}.jpg"
-        (self.images / file_name).write_bytes(encode(pixels))
+    def page(self, index: int, pixels: Pixels, blocks: list[Block], used: Iterable[SourcePage], area: float) -> NewPage:
+        """Page `index`, of which `area` square pixels lie under labels. Its `facts` are that share of it."""
         height, width = pixels.shape[:2]
-        return Made(file_name, width, height, blocks, sorted({page.id for page in used}), area / (width * height))
+        page = Page(
+            id=f"{self.name}-{index:06d}",
+            width=width,
+            height=height,
+            split=self.split,
+            labels="given",
+            derived_from=sorted({page.id for page in used}),
+            blocks=blocks,
+        )
+        return NewPage(page, ".jpg", encode(pixels), area / (width * height))

@@ -1,6 +1,7 @@
 """The `synth` step: labelled pages of a workspace in, a dataset of new pages out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,14 @@ from dla_cli.page import Page, Split
 from dla_cli.parallel import one_opencv_thread
 from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
-from dla_cli.synth.job import Job, Made
+from dla_cli.synth.job import Job
 from dla_cli.synth.settings import DEFAULT_PAGES, DEFAULT_SIZE, Balance, BestFit, Engine
 from dla_cli.synth.sources import SourcePage
 from dla_cli.workspace import Dataset, DatasetDraft, Recipe, Selection, Workspace, already_built, command_line
 from dla_cli.workspace.drafts import SHEET
 from dla_cli.workspace.lineage import training_pages
+from dla_cli.workspace.resuming import resumable_draft
+from dla_cli.workspace.shelf import Finished
 
 
 def synthesise(
@@ -53,9 +56,14 @@ def synthesise(
         return name, existing
     sources = _read_sources(workspace, selections, size)
     known = dict.fromkeys(label for selection in selections for label in workspace.dataset(selection.dataset).classes)
-    with DatasetDraft.open(workspace, name, recipe) as draft, workspace.staging() as scratch, one_opencv_thread():
-        job = Job(sources, count, seed, draft.images, scratch, reporter, jobs)
-        summary = _store(draft, _run(engine, job), job, split, list(known))
+    with (
+        resumable_draft(workspace, name, recipe, reporter) as (draft, shelf),
+        workspace.staging() as scratch,
+        one_opencv_thread(),
+    ):
+        job = Job(sources, count, seed, name, split, shelf, scratch, reporter, jobs)
+        with closing(_run(engine, job)) as pages:
+            summary = _store(draft, pages, job, list(known))
         return name, draft.commit(list(known), summary)
 
 
@@ -85,7 +93,7 @@ def _read_sources(workspace: Workspace, selections: Sequence[Selection], size: i
     return sources
 
 
-def _run(engine: Engine, job: Job) -> Iterator[Made]:
+def _run(engine: Engine, job: Job) -> Generator[Finished, None, None]:
     """Engines are imported when chosen: one of them loads a compiler."""
     if isinstance(engine, Balance):
         from dla_cli.synth import balance
@@ -96,25 +104,14 @@ def _run(engine: Engine, job: Job) -> Iterator[Made]:
     return bestfit.make_pages(job, engine)
 
 
-def _store(draft: DatasetDraft, pages: Iterable[Made], job: Job, split: Split, classes: list[str]) -> dict[str, Any]:
+def _store(draft: DatasetDraft, pages: Iterable[Finished], job: Job, classes: list[str]) -> dict[str, Any]:
     """Add the pages and their contact sheet to the draft; the summary."""
     cover, blocks = 0.0, 0
     samples: list[tuple[Page, Path]] = []
-    for index, made in enumerate(job.reporter.track(pages, "Making pages", job.count)):
-        page = Page(
-            id=f"{draft.name}-{index:06d}",
-            image=draft.stored(made.file_name),
-            width=made.width,
-            height=made.height,
-            split=split,
-            labels="given",
-            derived_from=made.derived_from,
-            blocks=made.blocks,
-        )
-        draft.add(page)
-        cover, blocks = cover + made.cover, blocks + len(made.blocks)
+    for index, made in enumerate(job.reporter.track(draft.add_finished(pages), "Making pages", job.count)):
+        cover, blocks = cover + made.facts, blocks + len(made.page.blocks)
         if index % max(1, job.count // SHEET_PAGES) == 0 and len(samples) < SHEET_PAGES:
-            samples.append((page, draft.images / made.file_name))
+            samples.append((made.page, draft.images / made.file_name))
     sheet = contact_sheet(((page, read_image(file)) for page, file in samples), classes)
     (draft.images / SHEET).write_bytes(encode(sheet))
     return {

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +13,8 @@ from pydantic import ValidationError
 from dla_cli.errors import DlaError
 from dla_cli.files import write_atomically
 from dla_cli.page import Page
-from dla_cli.workspace.manifest import UNSPLIT, Dataset, Manifest, Model, Recipe, Selection
+from dla_cli.workspace.leftovers import delete, holding, set_aside, sweep, sweep_staging
+from dla_cli.workspace.manifest import UNSPLIT, Dataset, Evaluation, Manifest, Model, Recipe, Selection
 
 DEFAULT_ROOT = "dla-work"
 LOCK_SECONDS = 10.0
@@ -121,7 +121,7 @@ class Workspace:
         """Stream stored pages, stale or not: `inputs` is the check. `image` is relative to the workspace."""
         dataset = self.dataset(selection.dataset)
         path, left = self.root / dataset.pages, sum(part.pages for part in dataset.splits.values())
-        repair = f"run `{self.here(dataset.recipe.command)}`" if dataset.recipe.inputs else "restore the file"
+        repair = f"run `{self.here(dataset.recipe.command if dataset.recipe.inputs else 'dla status --verify')}`"
         remedy = f"If another command replaced the dataset just now, run this one again; otherwise {repair}."
         damaged = DlaError("the dataset's pages are missing or damaged", remedy, path)
         try:
@@ -134,15 +134,6 @@ class Workspace:
             raise damaged from None
         if left:
             raise damaged
-
-    def needs_repair(self, name: str) -> bool:
-        """Whether a dataset that can be made again has lost its pages or an image, as when somebody frees space."""
-        if not self.dataset(name).recipe.inputs:
-            return False
-        try:
-            return not all(self.image(page).is_file() for page in self.pages(Selection(name)) if page.image)
-        except DlaError:
-            return True
 
     def image(self, page: Page) -> Path:
         """The file with a stored page's pixels."""
@@ -159,17 +150,14 @@ class Workspace:
         """A private folder on the workspace's disk, deleted afterwards. Its lock tells others that it is in use."""
         is_new = not self.root.exists()
         folder = self.root / ".staging" / uuid.uuid4().hex
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        lock = folder.with_suffix(".lock")
         try:
-            with FileLock(lock):
+            with holding(folder):
                 folder.mkdir()
                 try:
                     yield folder
                 finally:
-                    shutil.rmtree(folder, ignore_errors=True)
+                    delete(set_aside(self.root, folder))  # moved first, away from any worker that is late
         finally:
-            lock.unlink(missing_ok=True)
             # After a first commit that failed, `.staging` stays: it is what marks the leftovers as ours.
             if is_new and not any((self.root / name).exists() for name in _OWN - {".staging"}):
                 with suppress(OSError):  # not empty: another command is making the same workspace
@@ -187,32 +175,30 @@ class Workspace:
             raise DlaError(cause, "Wait for it to end, then run this one again.", lock.lock_file) from None
         try:
             manifest = self._read()
+            evaluations = list(manifest.evaluations)
             try:
                 yield manifest
+                self._require_same_models([one for one in manifest.evaluations if one not in evaluations], manifest)
                 write_atomically(self._manifest_file, manifest.to_yaml())
             finally:
                 self.manifest = self._read()
-                self._sweep()
+                sweep(self.root, self.manifest)
         finally:
             lock.release()
+            sweep_staging(self.root, self.manifest)
 
-    def _sweep(self) -> None:
-        """Delete replaced dataset files, and what killed commands left. Models are never deleted."""
-        kept = {path for record in self.manifest.datasets.values() for path in (record.pages, *record.folders)}
-        for pattern in ("datasets/*/pages-*.jsonl", "datasets/*/images-*", ".manifest.yaml.[0-9]*"):
-            for path in self.root.glob(pattern):
-                if path.relative_to(self.root).as_posix() not in kept:
-                    _delete(path)
-        for path in self.root.glob(".staging/*"):
-            if path.is_dir():
-                with suppress(Timeout), FileLock(path.with_suffix(".lock"), timeout=0):
-                    _delete(path)
-                    _delete(path.with_suffix(".lock"))
+    def _require_same_models(self, evaluations: Iterable[Evaluation], current: Manifest) -> None:
+        """A removed model's name can be used again, and its scores must not pass to the model that takes it."""
+        for name in {evaluation.model for evaluation in evaluations} & self.manifest.models.keys():
+            if current.models.get(name) != self.manifest.models[name]:
+                cause = f"another command removed model {name!r} while this one ran"
+                raise DlaError(cause, "Its scores were not recorded.", self.root)
 
-
-def _delete(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        with suppress(OSError):
-            path.unlink()
+    def tidy(self) -> None:
+        """Delete what killed commands left, unless another command is committing or the workspace is read-only."""
+        if self._manifest_file.exists():
+            with suppress(Timeout, OSError):
+                with FileLock(self.root / ".lock", timeout=0):
+                    manifest = self._read()
+                    sweep(self.root, manifest)
+                sweep_staging(self.root, manifest)

@@ -1,0 +1,103 @@
+"""Deleting what the manifest no longer names, and what killed commands left. Only our own patterns are touched."""
+
+import shutil
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from dla_cli.workspace.manifest import Manifest
+from dla_cli.workspace.partials import Partial
+
+_NAMED_BY_THE_MANIFEST = ("datasets/*/pages-*.jsonl", "datasets/*/images-*")
+_DRAFTS = (".manifest.yaml.[0-9]*", "models/.*.pt.[0-9]*", "models/.*.safetensors.[0-9]*")
+_DOOMED = ".removed"
+_SETTLED_SECONDS = 3600  # what is younger may be a folder or lock that its maker is about to take
+
+
+@contextmanager
+def holding(folder: Path, timeout: float = -1) -> Iterator[None]:
+    """Own a folder of `.staging`, which need not exist. The lock beside it ends with the process. Raises `Timeout`."""
+    lock = folder.with_name(f"{folder.name}.lock")
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(lock, timeout=timeout):
+        try:
+            yield
+        finally:
+            delete(lock)
+
+
+def doom(model_file: Path) -> None:
+    """Have the sweep delete a model's file once the manifest no longer names it. It deletes no other in `models`."""
+    with suppress(FileNotFoundError):  # the whole folder is gone
+        model_file.with_name(f".{model_file.name}{_DOOMED}").touch()
+
+
+def sweep(root: Path, manifest: Manifest) -> None:
+    """The quick part, under the workspace's lock and with the manifest on the disk. `sweep_staging` does the rest."""
+    named = [path for record in manifest.datasets.values() for path in (record.pages, *record.folders)]
+    named += [model.file for model in manifest.models.values()]
+    kept = {str(root / path).casefold() for path in named}  # macOS and Windows may list a name in another case
+    for pattern in (*_NAMED_BY_THE_MANIFEST, *_DRAFTS):
+        for path in list(root.glob(pattern)):
+            if str(path).casefold() not in kept:
+                set_aside(root, path)
+    for marker in root.glob(f"models/.*{_DOOMED}"):
+        file = marker.with_name(marker.name[1:].removesuffix(_DOOMED))
+        if str(file).casefold() not in kept:
+            delete(file)
+        delete(marker)
+    _sweep_runs(root, manifest)
+    for folder in (*root.glob("datasets/*"), root / "models"):
+        with suppress(OSError):  # not empty
+            folder.rmdir()
+
+
+def sweep_staging(root: Path, manifest: Manifest) -> None:
+    """Delete the folders of `.staging` that nobody holds, other than the pages that a step can go on from."""
+    of_use = {partial.folder for partial in Partial.all_in(root) if partial.recipe(manifest)}
+    for path in set(root.glob(".staging/*")) - of_use:
+        is_stray_lock = path.suffix == ".lock" and not path.with_suffix("").exists() and _is_settled(path)
+        if path.is_dir() or is_stray_lock:
+            folder = path.with_suffix("") if is_stray_lock else path
+            with suppress(Timeout, OSError), holding(folder, 0):
+                delete(folder)
+
+
+def _sweep_runs(root: Path, manifest: Manifest) -> None:
+    """A kill may come after a run's model is committed, or before its recipe is written."""
+    for lock in root.glob("runs/*/.lock"):
+        run = lock.parent
+        if run.name in manifest.models or (not any(run.glob("[!.]*")) and _is_settled(lock)):
+            with suppress(Timeout, OSError), FileLock(lock, timeout=0):
+                set_aside(root, run)
+
+
+def _is_settled(path: Path) -> bool:
+    try:
+        return time.time() - path.stat().st_mtime > _SETTLED_SECONDS
+    except FileNotFoundError:
+        return False
+
+
+def set_aside(root: Path, path: Path) -> Path:
+    """Take a file or folder out of its place at one stroke. A folder waits in `.staging`, at the path returned."""
+    aside = root / ".staging" / uuid.uuid4().hex
+    if path.is_dir() and not path.is_symlink():
+        with suppress(OSError):  # it is on another disk, or there is no room even for a name
+            aside.parent.mkdir(exist_ok=True)
+            return path.rename(aside)
+    delete(path)
+    return aside
+
+
+def delete(path: Path) -> None:
+    """A file or a folder, as far as possible. Of a link, only the link."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with suppress(OSError):
+            path.unlink()
