@@ -8,7 +8,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dla_cli.detect.boxes import LABEL, SCORE, corners, distinct, level, overlaps
+from dla_cli.detect.boxes import LABEL, SCORE, corners, level, moved
+from dla_cli.detect.suppression import Distinct, overlaps
 from dla_cli.polygons import polygon_iou
 
 FLAT = torch.zeros(3, dtype=torch.bool)
@@ -17,9 +18,20 @@ shapes = st.tuples(st.floats(0, 500), st.floats(0, 500), sides, sides)
 angles = st.floats(-math.pi, math.pi)
 
 
+def distinct(detections, self_nesting):
+    return Distinct(self_nesting)(detections)
+
+
 def boxes(*rows):
     """From left, top, right, bottom, score, class."""
     return torch.tensor([[(a + c) / 2, (b + d) / 2, c - a, d - b, 0, score, k] for a, b, c, d, score, k in rows])
+
+
+@given(shapes, angles)
+def test_arrays_and_tensors_have_the_same_geometry(shape, angle):
+    box, shifts = np.array([[*shape, angle, 1, 0]]), np.array([[1.0, -2, 3, 5]])
+    tensor = corners(moved(level(torch.from_numpy(box)), torch.from_numpy(shifts)))
+    np.testing.assert_allclose(corners(moved(level(box), shifts)), tensor.numpy(), atol=1e-9)
 
 
 @given(shapes, angles)

@@ -10,10 +10,12 @@ import torch
 from builders import drawn_page
 
 from dla_cli.detect.batches import Pool
-from dla_cli.detect.boxes import corners, turned
+from dla_cli.detect.boxes import corners, moved, turned, upright
 from dla_cli.detect.edge_fitting import fit_edges
-from dla_cli.detect.edges import REACH, moved, page_ink, profiles, summed, upright
+from dla_cli.detect.edges import profiles
+from dla_cli.detect.frames import REACH, summed
 from dla_cli.detect.samples import Sample, SmallPages
+from dla_cli.detect.stages import refiner_in_torch
 from dla_cli.images import encode
 
 CLASSES = ["text", "title"]
@@ -37,6 +39,10 @@ def finder(tmp_path_factory):
         samples.append(Sample.of(page, folder / f"{index}.png"))
     torch.manual_seed(0)
     return fit_edges([Pool(samples)], CLASSES, "aabb", SmallPages(256), seconds=math.inf, seed=0, jobs=1)
+
+
+def refine(finder, pixels, guess):
+    return torch.from_numpy(refiner_in_torch(finder)(pixels, guess.numpy()))
 
 
 def tinted(pixels):
@@ -63,7 +69,7 @@ def test_edges_go_where_each_class_is_labelled(finder, wear):
     errors = {0: [], 1: []}
     for index in range(100, 106):
         pixels, truth, guess = truth_and_guess(index)
-        refined = finder.refine(page_ink(wear(pixels), finder.side), guess)
+        refined = refine(finder, wear(pixels), guess)
         for label, error in zip(truth[:, 6].tolist(), (upright(refined) - upright(truth)).abs(), strict=True):
             errors[label] += error.tolist()
     assert all(np.mean(found) < 0.6 for found in errors.values())  # the guesses are 1.5 px off
@@ -80,23 +86,21 @@ def test_a_tilted_box_is_refined_in_its_own_frame(finder, angle_error):
     on_page = ((corners(truth) > 0) & (corners(truth) < torch.tensor(SIZE))).flatten(1).all(dim=1)
     truth, guess = truth[on_page], guess[on_page]
     guess[:, 4] += angle_error
-    before, after = (
-        (corners(b) - corners(truth)).abs().mean() for b in (guess, finder.refine(page_ink(pixels, 640), guess))
-    )
+    before, after = ((corners(b) - corners(truth)).abs().mean() for b in (guess, refine(finder, pixels, guess)))
     assert after < 0.9 < before
 
 
 def test_a_class_that_is_switched_off_stays(finder, monkeypatch):
     monkeypatch.setattr(finder, "used", torch.tensor([True, False]))
     pixels, _, guess = truth_and_guess(100)
-    unmoved = (finder.refine(page_ink(pixels, finder.side), guess) == guess).all(dim=1)
+    unmoved = (refine(finder, pixels, guess) == guess).all(dim=1)
     assert unmoved.tolist() == (guess[:, 6] == 1).tolist()
 
 
 def test_profiles_count_the_ink_in_each_strip():
     ink = torch.from_numpy(np.random.default_rng(0).random((150, 200)) < 0.3)
     box = torch.tensor([[20.0, 60, 170, 120]])
-    left, top, right, bottom = profiles(summed(ink), box, box)[0]
+    left, top, right, bottom = profiles(torch.from_numpy(summed(ink.numpy().view(np.uint8))), box, box)[0]
     columns = torch.nn.functional.pad(ink[60:120].sum(dim=0), (REACH, REACH)).float()
     rows = torch.nn.functional.pad(ink[:, 20:170].sum(dim=1), (REACH, REACH)).float()
     assert torch.equal(left.flip(0), columns[20:][: 2 * REACH]) and torch.equal(right, columns[170:][: 2 * REACH])

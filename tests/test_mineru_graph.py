@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -17,12 +16,20 @@ import torch
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from tiny_detector import CLASSES, LANDSCAPE, LAYOUT, PORTRAIT, tinted_page, tiny_detector
+from tiny_detector import (
+    LANDSCAPE,
+    PORTRAIT,
+    noise,
+    random_detector,
+    tilted_detector,
+    tinted_page,
+    tiny_detector,
+)
 
 from dla_cli import images
 from dla_cli.classes import MINERU_2, MINERU_4
-from dla_cli.detect import edges, yolo
-from dla_cli.detect.detector import Detector, as_input
+from dla_cli.detect import pipeline
+from dla_cli.detect.detector import as_input
 from dla_cli.geometry import boxes_of, iou
 from dla_cli.learning.machine import one_thread_each
 from dla_cli.mineru import resizing
@@ -216,28 +223,6 @@ def test_no_file_names_a_path_or_a_source_line(artefact, checkpoint):
     assert [trace for trace in traces if any(trace in part for part in parts)] == []
 
 
-def noise(height, width, seed=0):
-    coarse = np.random.default_rng(seed).integers(0, 229, (height // 8, width // 8, 3), dtype=np.uint8)
-    return cv2.resize(coarse, (width, height))
-
-
-def random_detector(architecture, task):
-    """Untrained, with batch norms fitted to noise, so that its many boxes depend on the pixels."""
-    torch.manual_seed(0)
-    network = yolo.build_network(yolo.layout_of(architecture, task), CLASSES).train()
-    for module in network.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            module.momentum, module.eps = 1.0, 0.01
-            module.weight.fill_(0.5)
-    for branch in getattr(network.model[-1], "cv4", ()):
-        branch[-1].bias += 0.3
-    for branch in network.model[-1].cv3:
-        branch[-1].weight *= 6
-        branch[-1].bias.fill_(-3)
-    network(as_input(np.stack([noise(256, 256, seed) for seed in range(2)]), torch.device("cpu")))
-    return Detector(network.eval(), 320, torch.ones(2, dtype=torch.bool))
-
-
 _OTHERS = [("yolo11n", "obb"), ("yolo12n", "aabb"), ("yolo26n", "aabb"), ("yolo26n", "obb"), ("yolov8n", "aabb")]
 
 
@@ -255,17 +240,11 @@ def test_real_architectures_export_for_crowded_pages_of_any_shape(architecture, 
     assert orders["rtl"] != orders["ltr"] or len(page.blocks) < 10
 
 
-def tilted_detector():
-    """The tiny detector, with a head that turns every box by 0.1 radians."""
-    tiny = tiny_detector()
-    network = yolo.build_network(LAYOUT | {"head": [[[3], 1, "OBB", ["nc", 1]]]}, CLASSES, tiny.network).eval()
-    network.model[-1].cv4[0][-1].bias.fill_(torch.logit(torch.tensor(0.25 + 0.1 / np.pi)))
-    return replace(tiny, network=network)
-
-
 @pytest.mark.parametrize("number", [4, pytest.param(2, marks=pytest.mark.slow)])
 def test_an_oriented_model_gives_the_enclosing_boxes_of_refined_blocks(number, monkeypatch):
-    monkeypatch.setattr(edges, "along_the_lines", lambda ink, detections: detections)  # the one step that is left out
+    monkeypatch.setattr(
+        pipeline, "along_the_lines", lambda ink, detections: detections
+    )  # the one step left out
     detector, pixels = tilted_detector(), images.fit(tinted_page(2)[1], 1280)
     blocks, found = detector.predict(pixels), exported(number, detector).predict(pixels)
     assert len(blocks) >= 3 and all(block.polygon[1][1] - block.polygon[0][1] > 20 for block in blocks)

@@ -1,5 +1,6 @@
 """A detector of a few layers that learns `builders.drawn_page` in seconds."""
 
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -8,8 +9,9 @@ import torch
 from builders import drawn_page
 
 from dla_cli.detect import yolo
-from dla_cli.detect.detector import PADDING, Detector, as_input
+from dla_cli.detect.detector import Detector, as_input
 from dla_cli.detect.edges import EdgeFinder
+from dla_cli.detect.pipeline import PADDING
 from dla_cli.images import fit, to_colour
 from dla_cli.learning.machine import one_thread_each
 
@@ -53,6 +55,36 @@ def tiny_detector():
         edges = EdgeFinder(len(CLASSES), 300, _IMGSZ).requires_grad_(False)
         edges.last.weight *= 8
     return Detector(network, _IMGSZ, torch.zeros(len(CLASSES), dtype=torch.bool), edges)
+
+
+def tilted_detector():
+    """The tiny detector, with a head that turns every box by 0.1 radians."""
+    tiny = tiny_detector()
+    network = yolo.build_network(LAYOUT | {"head": [[[3], 1, "OBB", ["nc", 1]]]}, CLASSES, tiny.network).eval()
+    network.model[-1].cv4[0][-1].bias.fill_(torch.logit(torch.tensor(0.25 + 0.1 / np.pi)))
+    return replace(tiny, network=network)
+
+
+def noise(height, width, seed=0):
+    coarse = np.random.default_rng(seed).integers(0, 229, (height // 8, width // 8, 3), dtype=np.uint8)
+    return cv2.resize(coarse, (width, height))
+
+
+def random_detector(architecture, task):
+    """Untrained, with batch norms fitted to noise, so that its many boxes depend on the pixels."""
+    torch.manual_seed(0)
+    network = yolo.build_network(yolo.layout_of(architecture, task), CLASSES).train()
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum, module.eps = 1.0, 0.01
+            module.weight.fill_(0.5)
+    for branch in getattr(network.model[-1], "cv4", ()):
+        branch[-1].bias += 0.3
+    for branch in network.model[-1].cv3:
+        branch[-1].weight *= 6
+        branch[-1].bias.fill_(-3)
+    network(as_input(np.stack([noise(256, 256, seed) for seed in range(2)]), torch.device("cpu")))
+    return Detector(network.eval(), 320, torch.ones(2, dtype=torch.bool))
 
 
 def _learn(network, images, targets, steps=120):

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from dla_cli.detect.boxes import level
-from dla_cli.detect.detector import PADDING
+from dla_cli.detect.pipeline import PADDING
 from dla_cli.detect.presets import Task, Variation
 from dla_cli.detect.samples import Outline, Sample, SmallPages, class_index, rectangle
 from dla_cli.images import Pixels, to_colour

@@ -1,4 +1,4 @@
-"""A trained detector: its file, and the path from a page's pixels to its blocks."""
+"""A trained detector in torch, and its file."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,18 +11,15 @@ import torch
 from torch import Tensor
 
 from dla_cli.detect import yolo
-from dla_cli.detect.boxes import LABEL, SCORE, corners, distinct, scaled
-from dla_cli.detect.edges import EdgeFinder, page_ink
+from dla_cli.detect.edges import EdgeFinder
+from dla_cli.detect.pipeline import Pipeline
 from dla_cli.detect.presets import Task
+from dla_cli.detect.stages import BoxStage, NetworkStage, in_torch, refiner_in_torch
 from dla_cli.errors import DlaError
-from dla_cli.images import Pixels, fit, to_colour
+from dla_cli.images import Pixels
 from dla_cli.page import DEFAULT_MIN_SCORE, Block
-from dla_cli.polygons import clip_corners
+from dla_cli.runtime.graphs import Graph
 
-SCORING_FLOOR = 0.005
-"""The `min_score` for mAP, which needs the doubtful boxes too."""
-
-PADDING = 114
 _FORMAT = 1
 
 
@@ -34,7 +31,7 @@ def as_input(images: np.typing.NDArray[np.uint8], device: torch.device) -> Tenso
 
 @dataclass
 class Detector:
-    """`imgsz` is the long side at which the network sees a page. `self_nesting` is as `boxes.suppress` takes it.
+    """`imgsz` is the long side at which the network sees a page. `self_nesting` is as `suppression.suppress` takes it.
 
     `trained_on` and `validated_on` hold the fingerprints of all real pages behind the weights.
     """
@@ -82,53 +79,23 @@ class Detector:
         """`obb` if its boxes are oriented."""
         return yolo.task_of(self.network)
 
+    @property
+    def stride(self) -> int:
+        """The sides of the network's input are multiples of it."""
+        return int(self.network.stride.max())
+
     @cached_property
-    def frozen(self) -> yolo.Network:
-        """The network, as it runs."""
-        return yolo.frozen_copy(self.network).to(memory_format=torch.channels_last)
+    def _finding(self) -> tuple[Graph, Graph]:
+        network = NetworkStage(self.network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        device = next(self.network.parameters()).device
+        return in_torch(network, device), in_torch(BoxStage(self.network, self.self_nesting))
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """The detector as it runs in torch, with its edge finder as that is now."""
+        refiner = self.edges and refiner_in_torch(self.edges)
+        return Pipeline(self.classes, self.task, self.imgsz, self.stride, *self._finding, refiner)
 
     def predict(self, pixels: Pixels, min_score: float = DEFAULT_MIN_SCORE, refine: bool = True) -> list[Block]:
         """A page's blocks, best first."""
-        size = (pixels.shape[1], pixels.shape[0])
-        found = self.find(fit(pixels, self.imgsz), size, min_score)
-        if refine and self.edges is not None and len(found):
-            found = self.refined(found, page_ink(pixels, self.edges.side), size)
-        return self.to_blocks(found, size)
-
-    @torch.inference_mode()
-    def find(self, small: Pixels, size: tuple[int, int], min_score: float) -> Tensor:
-        """The detections on a page that was shrunk to `imgsz`, in the pixels of its full width and height."""
-        height, width = small.shape[:2]
-        stride = int(self.network.stride.max())
-        spare_x, spare_y = -width % stride, -height % stride
-        canvas = np.full((1, height + spare_y, width + spare_x, 3), PADDING, np.uint8)
-        canvas[0, spare_y // 2 :, spare_x // 2 :][:height, :width] = to_colour(small)
-        found = yolo.detections(self.frozen, as_input(canvas, next(self.network.parameters()).device)).cpu()
-        # Doubtful boxes have a say in where their duplicates end up, so `min_score` moves no box.
-        found = distinct(found[found[:, SCORE] >= min(min_score, SCORING_FLOOR)], self.self_nesting)
-        found[:, :2] -= torch.tensor([spare_x // 2, spare_y // 2])
-        return scaled(found[found[:, SCORE] >= min_score], torch.tensor([size[0] / width, size[1] / height]))
-
-    @torch.inference_mode()
-    def refined(self, found: Tensor, ink: Tensor, size: tuple[int, int]) -> Tensor:
-        """Detections with their edges on the ink, for the classes that gain from it."""
-        assert self.edges is not None
-        factors = torch.tensor([ink.shape[1] / size[0], ink.shape[0] / size[1]])
-        return scaled(self.edges.refine(ink, scaled(found, factors)), 1 / factors)
-
-    def to_blocks(self, found: Tensor, size: tuple[int, int]) -> list[Block]:
-        """Detections as blocks, clipped to the page. An oriented one has its four corners as its polygon."""
-        outlines = clip_corners(corners(found).numpy(), *size).round(1)
-        classes, oriented = self.classes, self.task == "obb"
-        blocks: list[Block] = []
-        for outline, score, label in zip(outlines, found[:, SCORE].tolist(), found[:, LABEL].tolist(), strict=True):
-            if cv2.contourArea(outline.astype(np.float32)) >= 1:
-                block = Block(
-                    id=f"b{len(blocks)}",
-                    label=classes[int(label)],
-                    bbox=(*outline.min(axis=0).tolist(), *outline.max(axis=0).tolist()),
-                    polygon=outline.tolist() if oriented else None,
-                    score=round(score, 4),
-                )
-                blocks.append(block)
-        return blocks
+        return self.pipeline.predict(pixels, min_score, refine)

@@ -11,10 +11,11 @@ from torch import Tensor
 
 from dla_cli.detect.batches import Pool
 from dla_cli.detect.boxes import ANGLE, LABEL, scaled
-from dla_cli.detect.edges import MAX_SIDE, OUTWARD, REACH, EdgeFinder, frames, page_ink, profiles
+from dla_cli.detect.edges import MAX_SIDE, OUTWARD, EdgeFinder, ink_of, profiles
+from dla_cli.detect.frames import REACH, frames
 from dla_cli.detect.presets import Task
 from dla_cli.detect.samples import Sample, SmallPages
-from dla_cli.images import Pixels, read_image
+from dla_cli.images import Pixels, fit, read_image, to_grey
 from dla_cli.learning.machine import one_thread_each
 from dla_cli.parallel import parallel_map
 
@@ -80,15 +81,16 @@ def _spread(pools: Sequence[Pool], random: np.random.Generator) -> list[Sample]:
 
 
 def _examples(finder: EdgeFinder, pixels: Pixels, truth: Tensor, random: np.random.Generator) -> list[Examples]:
-    ink = page_ink(pixels, round(finder.side * random.uniform(0.85, 1.15)))  # other documents have other print sizes
+    side = round(finder.side * random.uniform(0.85, 1.15))  # other documents have other print sizes
+    ink = ink_of(torch.tensor(fit(to_grey(pixels), side)))
     truth = scaled(truth, torch.tensor([ink.shape[1] / pixels.shape[1], ink.shape[0] / pixels.shape[0]]))
     if random.random() < 0.4:
         _add_specks(ink, random)
     if truth[:, ANGLE].any():
         truth[:, ANGLE] += torch.from_numpy(random.normal(0, 0.003, len(truth))).float()
     examples = []
-    for rows, table, boxes in frames(ink, truth):
-        boxes = boxes.repeat(_GUESSES, 1)
+    for rows, sums, places in frames(ink.numpy().view(np.uint8), truth.numpy()):
+        table, boxes = torch.from_numpy(sums), torch.from_numpy(places).repeat(_GUESSES, 1)
         error = torch.from_numpy(random.standard_t(3, (2, len(boxes), 4))).float() * finder.expected_error(boxes)
         limit = ((boxes[:, 2:] - boxes[:, :2]).repeat(1, 2) * 0.4).clamp(max=REACH - 2)
         guesses = boxes + OUTWARD * error[0].clamp(-limit, torch.tensor(REACH - 2.0))

@@ -1,31 +1,21 @@
 """Edge refinement: the network finds regions at low resolution, and the ink gives their exact edges.
 
 For each side of a box, the ink is counted in one-pixel strips parallel to it. A small network, fitted to the user's
-labels, reads that profile and says where they would have drawn the edge. Everything for upright boxes exports to
-ONNX; an oriented box is first cut out and turned upright, and then takes the same path.
+labels, reads that profile and says where they would have drawn the edge. All of this is traced to ONNX,
+for `predict` and for MinerU, so it must work for any size of page and any number of boxes.
 """
 
-import math
-from collections.abc import Iterator
 from typing import Any
 
-import cv2
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dla_cli.detect.boxes import ANGLE, LABEL, corners, turned
-from dla_cli.images import Pixels, fit, to_grey
-from dla_cli.skew import measure_skew
+from dla_cli.detect.frames import REACH
 
 MAX_SIDE = 2048
-REACH = 48
-"""How far an edge can move, in pixels of the page at its working size."""
-
 OUTWARD = torch.tensor([-1.0, -1.0, 1.0, 1.0])
 _WIDTH = 16
-_SHORTEST_LINE, _LINE_MARGIN = 0.06, 12  # a share of the page, below which a box keeps its angle; pixels
 _PASSES = 2  # the second one counts ink between the other edges as the first one left them
 
 
@@ -35,22 +25,15 @@ def ink_of(grey: Tensor) -> Tensor:
     Print is a sharp change of tone, measured against the page's own contrast. So the paper's tint, shadows, and
     whether the print is darker or lighter make no difference.
     """
-    across = (grey[1:-1, 2:] - grey[1:-1, :-2]).abs()
-    down = (grey[2:, 1:-1] - grey[:-2, 1:-1]).abs()
-    change = torch.maximum(across, down)
+    change = torch.maximum(_apart(grey[1:-1, 2:], grey[1:-1, :-2]), _apart(grey[2:, 1:-1], grey[:-2, 1:-1]))
     sample = change[::5, ::5].float()
     contrast = (sample**3).sum() / (sample**2).sum().clamp(min=1)
     return functional.pad(change > (0.3 * contrast).clamp(min=14).to(change.dtype), (1, 1, 1, 1))
 
 
-def page_ink(pixels: Pixels, side: int) -> Tensor:
-    """`ink_of` a page resized to a long side."""
-    return ink_of(torch.from_numpy(fit(to_grey(pixels), side).astype(np.int16)))
-
-
-def summed(ink: Tensor) -> Tensor:
-    """The summed-area table: entry `[y, x]` counts the ink above `y` and left of `x`."""
-    return functional.pad(ink.cumsum(1, dtype=torch.int32).cumsum(0, dtype=torch.int32), (1, 0, 1, 0))
+def _apart(first: Tensor, second: Tensor) -> Tensor:
+    """The absolute difference, also of bytes, which are the fastest type for a whole page."""
+    return torch.maximum(first, second) - torch.minimum(first, second)
 
 
 def profiles(table: Tensor, boxes: Tensor, spans: Tensor) -> Tensor:
@@ -67,53 +50,6 @@ def profiles(table: Tensor, boxes: Tensor, spans: Tensor) -> Tensor:
     flat = table.reshape(-1)
     totals = torch.stack([flat[bottom + xs] - flat[top + xs], flat[ys + right] - flat[ys + left]], dim=2).flatten(1, 2)
     return (totals[..., 1:] - totals[..., :-1]).abs().float()
-
-
-def frames(ink: Tensor, detections: Tensor) -> Iterator[tuple[slice, Tensor, Tensor]]:
-    """Detections as upright boxes on a table: which rows, the table, and their left, top, right and bottom on it."""
-    if not detections[:, ANGLE].any():
-        yield slice(None), summed(ink), upright(detections)
-        return
-    margin = 2 * REACH
-    for index, detection in enumerate(detections):
-        box = torch.cat([torch.zeros(2), detection[2:4]])[None] + margin
-        yield slice(index, index + 1), summed(torch.from_numpy(_cut_out(ink, detection, margin))), box
-
-
-def _cut_out(ink: Tensor, detection: Tensor, margin: int) -> Pixels:
-    """One detection's ink, turned upright."""
-    axes = turned(torch.eye(2), detection[ANGLE]).T
-    # From the crop to the page; OpenCV counts from the first pixel's centre.
-    start = corners(detection[None])[0, 0] + turned(torch.full((2,), 0.5 - margin), detection[ANGLE]) - 0.5
-    matrix = torch.cat([axes, start[:, None]], dim=1).numpy()
-    size = (int(detection[2]) + 2 * margin, int(detection[3]) + 2 * margin)
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    return np.asarray(cv2.warpAffine(ink.numpy().view(np.uint8), matrix, size, flags=flags), np.uint8)
-
-
-def along_the_lines(ink: Tensor, detections: Tensor) -> Tensor:
-    """Oriented detections turned to follow their lines of print.
-
-    A tall box turns only in part: under perspective its long sides are not square to its lines.
-    """
-    result = detections.clone()
-    for detection in result:
-        width, height = detection[2:4].tolist()
-        if width > _SHORTEST_LINE * max(ink.shape):
-            skew = measure_skew(_cut_out(ink, detection, _LINE_MARGIN), strips=1)
-            detection[ANGLE] += math.radians(skew) * min(1.0, width / max(height, 1.0))
-    return result
-
-
-def upright(detections: Tensor) -> Tensor:
-    """Left, top, right and bottom, as if the angles were 0."""
-    return torch.cat([detections[:, :2] - detections[:, 2:4] / 2, detections[:, :2] + detections[:, 2:4] / 2], dim=1)
-
-
-def moved(detections: Tensor, shifts: Tensor) -> Tensor:
-    """Detections whose left, top, right and bottom have moved by `[n, 4]`, each in its own frame."""
-    centre = detections[:, :2] + turned((shifts[:, :2] + shifts[:, 2:]) / 2, detections[:, ANGLE])
-    return torch.cat([centre, detections[:, 2:4] + shifts[:, 2:] - shifts[:, :2], detections[:, ANGLE:]], dim=1)
 
 
 class EdgeFinder(nn.Module):
@@ -168,7 +104,7 @@ class EdgeFinder(nn.Module):
         return odds
 
     def forward(self, table: Tensor, guess: Tensor, labels: Tensor) -> Tensor:
-        """Refine upright `[n, 4]` boxes on a `summed` table. Each edge goes to the median of its odds."""
+        """Refine upright `[n, 4]` boxes on a summed-area table. Each edge goes to the median of its odds."""
         boxes = guess
         for _ in range(_PASSES):
             chance = self.log_odds(profiles(table, guess, boxes), guess, labels).softmax(dim=2)
@@ -178,13 +114,3 @@ class EdgeFinder(nn.Module):
         size, before = boxes[:, 2:] - boxes[:, :2], guess[:, 2:] - guess[:, :2]
         sound = self.used[labels][:, None] & (size > 0.3 * before)
         return torch.where(torch.cat([sound, sound], dim=1), boxes, guess)
-
-    def refine(self, ink: Tensor, detections: Tensor) -> Tensor:
-        """Refine detections of any angle, given in the pixels of `page_ink`."""
-        if detections[:, ANGLE].any():
-            used = self.used[detections[:, LABEL].long()]
-            detections = torch.where(used[:, None], along_the_lines(ink, detections), detections)
-        shifts = torch.zeros(len(detections), 4)
-        for rows, table, boxes in frames(ink, detections):
-            shifts[rows] = self(table, boxes, detections[rows, LABEL].long()) - boxes
-        return moved(detections, shifts)

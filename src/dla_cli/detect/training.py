@@ -12,13 +12,14 @@ from torch import Tensor
 
 from dla_cli.detect import yolo
 from dla_cli.detect.batches import Painter, Pool, draw_pages
-from dla_cli.detect.boxes import LABEL, nested
+from dla_cli.detect.boxes import LABEL, Detections
 from dla_cli.detect.detector import Detector, as_input
 from dla_cli.detect.edge_fitting import fit_edges
 from dla_cli.detect.edges import EdgeFinder
 from dla_cli.detect.optimisers import build_optimisers
 from dla_cli.detect.presets import Stage, Task
 from dla_cli.detect.samples import Sample, SmallPages
+from dla_cli.detect.suppression import nested
 from dla_cli.detect.validation import Validation
 from dla_cli.learning.learner import Batch, Learner
 from dla_cli.learning.loop import Judge, Loop, Position, Save
@@ -77,7 +78,7 @@ class Training:
         plan = self.plan
         torch.manual_seed(plan.seed)
         edges = self._fit_edges() if state is None else EdgeFinder.from_plain(state["edges"], plan.imgsz)
-        found: dict[int, list[Tensor]] = {}
+        found: dict[int, list[Detections]] = {}
 
         def score(network: yolo.Network) -> float:
             detector = self._detector(network)

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from torch import Tensor
-
 from dla_cli.classes import normal
-from dla_cli.detect.detector import SCORING_FLOOR, Detector
-from dla_cli.detect.edges import page_ink
+from dla_cli.detect.boxes import SCORING_FLOOR, Detections
+from dla_cli.detect.detector import Detector
 from dla_cli.detect.samples import SmallPages
+from dla_cli.detect.stages import refiner_in_torch
 from dla_cli.images import read_image
 from dla_cli.learning.machine import one_thread_each
 from dla_cli.metrics.detection import DetectionScores, score_detections
@@ -22,30 +21,31 @@ class Validation:
     def __init__(self, pages: Sequence[tuple[Page, Path]], small: SmallPages, jobs: int | None = None) -> None:
         self.pages, self._small, self._jobs = pages, small, jobs
 
-    def find(self, detector: Detector) -> list[Tensor]:
+    def find(self, detector: Detector) -> list[Detections]:
         """Each page's detections, unrefined."""
         shrunk = parallel_map(self._small, [image for _, image in self.pages], self._jobs, threads=True)
-        pages = (page for page, _ in self.pages)
-        return [detector.find(small, page.size, SCORING_FLOOR) for page, small in zip(pages, shrunk, strict=True)]
+        pages, pipeline = (page for page, _ in self.pages), detector.pipeline
+        return [pipeline.find(small, page.size, SCORING_FLOOR) for page, small in zip(pages, shrunk, strict=True)]
 
-    def score(self, detector: Detector, found: Sequence[Tensor]) -> DetectionScores:
+    def score(self, detector: Detector, found: Sequence[Detections]) -> DetectionScores:
         """In the geometry of the detector's own boxes."""
+        pipeline = detector.pipeline
         pairs = [
-            (page, page.but(blocks=detector.to_blocks(detections, page.size)))
+            (page, page.but(blocks=pipeline.to_blocks(detections, page.size)))
             for (page, _), detections in zip(self.pages, found, strict=True)
         ]
         return score_detections(pairs, "obb" if detector.task == "obb" else "box")
 
-    def gate_refinement(self, detector: Detector, found: Sequence[Tensor]) -> dict[str, float]:
+    def gate_refinement(self, detector: Detector, found: Sequence[Detections]) -> dict[str, float]:
         """Leave refinement on only for the classes whose mAP50-95 it raises. Returns each class's gain or loss."""
         edges = detector.edges
         assert edges is not None
-
-        def refined(index: int) -> Tensor:
-            page, image = self.pages[index]
-            return detector.refined(found[index], page_ink(read_image(image), edges.side), page.size)
-
         edges.used[:] = True
+        refiner = refiner_in_torch(edges)
+
+        def refined(index: int) -> Detections:
+            return refiner(read_image(self.pages[index][1]), found[index])
+
         before = _by_class(self.score(detector, found))
         with one_thread_each():
             sharpened = list(parallel_map(refined, range(len(found)), self._jobs, threads=True))

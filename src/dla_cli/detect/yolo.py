@@ -18,7 +18,7 @@ from typing import Any
 import cv2
 import torch
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 
 from dla_cli.cache import cache_folder, keep_compiled_code
 from dla_cli.detect.boxes import turned
@@ -57,7 +57,6 @@ with _contained():
     import ultralytics
     from ultralytics.nn import tasks
     from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES
-    from ultralytics.utils.tal import make_anchors
 
 # `dla` suppresses duplicates itself, so it reads the one-to-many head and has no use for these.
 _NMS_FREE_HEADS = ("one2one_cv2", "one2one_cv3", "one2one_cv4")
@@ -125,22 +124,50 @@ def _drop_nms_free_heads(head: Any) -> None:
 
 
 def frozen_copy(network: Network) -> Network:
-    """A copy for `detections`, with batch norms folded into the convolutions."""
+    """A copy for `raw_output`, with batch norms folded into the convolutions."""
     frozen = copy.deepcopy(network).eval().requires_grad_(False).fuse(verbose=False)
     frozen.model[-1].training = True  # raw output: its own decoding keeps anchors in the head, which threads would mix
     return frozen
 
 
-def detections(frozen: Network, image: Tensor) -> Tensor:
-    """A detection for each anchor of one `[1, 3, height, width]` image, with its best class: see `detect.boxes`."""
-    head, output = frozen.model[-1], frozen(image)
-    anchors, strides = make_anchors(output["feats"], head.stride.tolist(), 0.5)
-    reach = head.dfl(output["boxes"])[0].T
-    score, label = output["scores"][0].T.max(dim=1, keepdim=True)
-    angle = output["angle"][0].T if "angle" in output else torch.zeros_like(score)
-    centre = anchors + turned((reach[:, 2:] - reach[:, :2]) / 2, angle[:, 0])
-    size = reach[:, :2] + reach[:, 2:]
-    return torch.cat([centre * strides, size * strides, angle, score.sigmoid(), label.to(score.dtype)], dim=1)
+def raw_output(frozen: Network, image: Tensor) -> tuple[Tensor, ...]:
+    """For a `[1, 3, height, width]` image: box bins, class logits and, if oriented, angles, each `[1, n, anchors]`."""
+    output = frozen(image)
+    return tuple(output[key] for key in ("boxes", "scores", "angle") if key in output)
+
+
+class Decoder(nn.Module):
+    """Reads `raw_output` on the CPU. It is apart from the network so that it stays in 32 bits."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        head = network.model[-1]
+        self.dfl, self.strides = copy.deepcopy(head.dfl).cpu(), [int(stride) for stride in head.stride]
+
+    def forward(self, raw: Sequence[Tensor], size: Tensor, min_score: Tensor) -> Tensor:
+        """The anchors that are `at_least` a score, as `detect.boxes` on an image of this width and height."""
+        logit, label = raw[1][0].max(dim=0)
+        score = logit.sigmoid().clamp(min=1e-6)  # suppression takes a score of 0 for a duplicate
+        chosen = at_least(score, min_score).nonzero()[:, 0]
+        anchors = torch.cat([_anchors(size, stride) for stride in self.strides])[chosen]
+        reach = self.dfl(raw[0].index_select(2, chosen))[0].T
+        angle = raw[2][0, 0][chosen] if len(raw) > 2 else torch.zeros_like(reach[:, 0])
+        centre = anchors[:, :2] + turned((reach[:, 2:] - reach[:, :2]) / 2, angle)
+        box = torch.cat([centre, reach[:, :2] + reach[:, 2:]], dim=1) * anchors[:, 2:]
+        return torch.cat([box, torch.stack([angle, score[chosen], label[chosen].float()], dim=1)], dim=1)
+
+
+def at_least(score: Tensor, min_score: Tensor) -> Tensor:
+    """Which reach a score, or else the best alone: runtimes fail on some empty tensors."""
+    return (score >= min_score) | (torch.arange(score.shape[0]) == score.argmax())
+
+
+def _anchors(size: Tensor, stride: int) -> Tensor:
+    """`[n, 3]`: the centres of one level's cells, row by row and counted in cells, and the stride."""
+    columns = size[0] // stride
+    cell = torch.arange(columns * (size[1] // stride))  # type: ignore[call-overload]
+    row = cell // columns
+    return torch.stack([cell - row * columns + 0.5, row + 0.5, torch.full_like(cell, stride).float()], dim=1)
 
 
 class Loss:

@@ -1,7 +1,5 @@
 """The device that networks run on, and the settings that make it fast."""
 
-import ctypes
-import platform
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ import torch
 
 from dla_cli.errors import UsageError
 from dla_cli.parallel import cores, map_in_rounds, parallel_map
+from dla_cli.runtime.graphs import keep_freed_memory
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -34,7 +33,7 @@ class Machine:
         except (RuntimeError, AssertionError, ImportError):
             raise UsageError(f"there is no device {device!r} here", f"Leave --device out to use {best}.") from None
         torch.set_num_threads(cores(jobs))
-        _keep_freed_memory()
+        keep_freed_memory()
         if chosen.type == "cuda":
             return cls(chosen, torch.cuda.is_bf16_supported(including_emulation=False), cores(jobs))
         return cls(chosen, chosen.type == "cpu" and torch.cpu._is_avx512_bf16_supported(), cores(jobs))
@@ -78,11 +77,3 @@ def one_thread_each() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and the next step then pays to fault it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 1 << 30)

@@ -19,7 +19,8 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from dla_cli.images import Pixels, to_colour
-from dla_cli.mineru.finder import BlockFinder, tracing
+from dla_cli.mineru.finder import BlockFinder
+from dla_cli.runtime.tracing import traced, tracing
 
 _BASE_MODEL = "doclayout_yolo.nn.tasks:BaseModel"
 _BORDER = 114
@@ -90,7 +91,7 @@ def _scripted(finder: BlockFinder) -> bytes:
     """A trace fixes the device. Frozen, the weights stay on the CPU too when MinerU moves the model to a GPU."""
     buffer = io.BytesIO()
     with tracing():
-        page = torch.jit.trace(_OnePage(finder).eval(), torch.ones(3, 320, 256), check_trace=False)  # type: ignore[no-untyped-call]
+        page = traced(_OnePage(finder), torch.ones(3, 320, 256))
         torch.jit.save(torch.jit.freeze(torch.jit.script(_Batch(page).eval()), optimize_numerics=False), buffer)
     return _without_sources(buffer)
 

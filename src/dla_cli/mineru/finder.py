@@ -1,33 +1,21 @@
-"""`Detector.predict` as one module that can be traced, with MinerU's ids and scores."""
+"""`detect.pipeline` as one module that can be traced, with MinerU's ids and scores."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dla_cli.detect import yolo
-from dla_cli.detect.boxes import LABEL, SCORE, corners, distinct, scaled
-from dla_cli.detect.detector import PADDING, SCORING_FLOOR, Detector
-from dla_cli.detect.edges import ink_of, moved
+from dla_cli.detect.boxes import LABEL, SCORE, corners, moved, scaled
+from dla_cli.detect.detector import Detector
+from dla_cli.detect.edges import ink_of
+from dla_cli.detect.pipeline import PADDING
+from dla_cli.detect.stages import BoxStage, NetworkStage
 from dla_cli.mineru import refining
 from dla_cli.mineru.mapping import Target
 from dla_cli.mineru.relabelling import spare_the_body, tell_captions_apart
 from dla_cli.mineru.resizing import fit, size_of, to_grey
 from dla_cli.mineru.versions import Generation
-
-MAX_CANDIDATES = 4800
-"""A block has about ten candidates. A trace cannot repeat the rounds of suppression as often as a page needs."""
-
-
-@contextmanager
-def tracing() -> Iterator[None]:
-    """Torch warns of each constant that it records, and that the only format that mineru 2 can load is deprecated."""
-    with torch.no_grad(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield
 
 
 class BlockFinder(nn.Module):
@@ -35,21 +23,16 @@ class BlockFinder(nn.Module):
 
     def __init__(self, detector: Detector, generation: Generation, targets: Sequence[Target], min_score: float) -> None:
         super().__init__()
-        self.network = yolo.frozen_copy(detector.network)
+        self.network = NetworkStage(detector.network)
+        self.boxes = BoxStage(detector.network, detector.self_nesting, for_export=True)
         self.edge_side, self.shifts = 0, None
         if detector.edges is not None:
             self.edge_side = detector.edges.side
-            with tracing():
-                self.shifts = (refining.oriented if detector.task == "obb" else refining.Upright)(detector.edges)
-        self.imgsz, self.stride = detector.imgsz, int(detector.network.stride.max())
-        self.self_nesting, self.generation, self.min_score = detector.self_nesting, generation, min_score
+            self.shifts = (refining.oriented if detector.task == "obb" else refining.Upright)(detector.edges)
+        self.imgsz, self.stride = detector.imgsz, detector.stride
+        self.generation, self.min_score = generation, min_score
         self.ids = torch.tensor([-1 if target.id is None else target.id for target in targets])
         self.adaptive = torch.tensor([target.otherwise is not None for target in targets])
-        self.training = False  # not `eval()`, which would undo the raw output of the network's head
-
-    def train(self, mode: bool = True) -> "BlockFinder":
-        """Stays as it is when an exporter sets the mode."""
-        return self
 
     def forward(self, page: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """`[3, height, width]` in red, green, blue of 0 to 255 gives one row or more, best first.
@@ -77,10 +60,10 @@ class BlockFinder(nn.Module):
         spare = (inner + self.stride - 1) // self.stride * self.stride - inner
         before, after = spare // 2, spare - spare // 2
         sides = [before[0], after[0], before[1], after[1]]
-        found = yolo.detections(self.network, functional.pad(small[None], sides, value=PADDING) * (1 / 255))  # type: ignore[arg-type]
-        found = distinct(_at_least(found, min(self.min_score, SCORING_FLOOR)), self.self_nesting, MAX_CANDIDATES)
-        found = _at_least(found, self.min_score)
-        return scaled(torch.cat([found[:, :2] - before.float(), found[:, 2:]], dim=1), size / inner.float())
+        canvas = functional.pad(small[None], sides, value=PADDING).permute(0, 2, 3, 1)  # type: ignore[arg-type]
+        least = torch.tensor(self.min_score)
+        found: Tensor = self.boxes(inner + spare, before, size / inner.float(), least, *self.network(canvas))
+        return found
 
     def _refined(self, found: Tensor, page: Tensor, size: Tensor) -> Tensor:
         if self.shifts is None:
@@ -100,10 +83,3 @@ class BlockFinder(nn.Module):
         """From `min_score` to 1, scores spread over MinerU's threshold to 1, so that their ranking stays."""
         lowest = max(self.generation.threshold, self.min_score)
         return lowest + (score - self.min_score).clamp(min=0) * ((1 - lowest) / (1 - self.min_score))
-
-
-def _at_least(found: Tensor, min_score: float) -> Tensor:
-    """The detections that reach a score, or else the best alone: runtimes fail on some empty tensors."""
-    score = found[:, SCORE].clamp(min=1e-6)  # `distinct` takes a score of 0 for a duplicate
-    chosen = (score >= min_score) | (torch.arange(found.shape[0]) == score.argmax())
-    return torch.cat([found[:, :SCORE], score[:, None], found[:, LABEL:]], dim=1)[chosen]

@@ -1,10 +1,6 @@
 """MinerU 4: an ONNX graph, and the YAML that says how to feed it."""
 
-import io
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -16,10 +12,12 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from dla_cli.images import Pixels, to_colour
-from dla_cli.mineru.finder import BlockFinder, tracing
-from dla_cli.order.graph import OPSET, order_nodes
+from dla_cli.mineru.finder import BlockFinder
+from dla_cli.order.graph import order_nodes
 from dla_cli.order.kinds import kind_of
 from dla_cli.page import Direction
+from dla_cli.runtime.graphs import session
+from dla_cli.runtime.tracing import OPSET, to_onnx
 
 _NEAREST = 0
 _IR_VERSION = 8  # the oldest that has the operator set, so that old runtimes load the graph
@@ -62,36 +60,13 @@ class _OnePage(nn.Module):
 
 
 def _traced(page: _OnePage) -> onnx.GraphProto:
-    buffer = io.BytesIO()
-    example = torch.ones(2, 3, 300, 300), torch.tensor([[1.1, 1.5], [1.2, 1.3]]), torch.tensor(1)
-    with tracing(), _stable_sorting():
-        torch.onnx.export(
-            torch.jit.trace(page.eval(), example, check_trace=False),  # type: ignore[no-untyped-call]
-            example,
-            buffer,  # type: ignore[arg-type]
-            input_names=["image", "scale_factor", "index"],
-            output_names=["found", "kept", "boxes", "kinds", "real", "size"],
-            dynamic_axes={"image": {0: "pages", 2: "height", 3: "width"}, "scale_factor": {0: "pages"}},
-            opset_version=OPSET,
-            do_constant_folding=False,  # ONNX Runtime does that, and warns about the copies that torch would leave
-            dynamo=False,  # the newer exporter needs to know each shape before it sees the data
-        )
-    return onnx.load_from_string(buffer.getvalue()).graph
-
-
-@contextmanager
-def _stable_sorting() -> Iterator[None]:
-    """The exporter refuses `argsort(stable=True)`, though ONNX's `TopK` is stable. This is it for one dimension."""
-
-    def argsort(graph: Any, values: Any, stable: Any, dim: Any, descending: Any) -> Any:
-        largest = int(descending.node().t("value"))
-        return graph.op("TopK", values, graph.op("Shape", values), largest_i=largest, outputs=2)[1]
-
-    torch.onnx.register_custom_op_symbolic("aten::argsort", argsort, OPSET)  # type: ignore[attr-defined]
-    try:
-        yield
-    finally:
-        torch.onnx.unregister_custom_op_symbolic("aten::argsort", OPSET)  # type: ignore[attr-defined]
+    example = {
+        "image": torch.ones(2, 3, 300, 300),
+        "scale_factor": torch.tensor([[1.1, 1.5], [1.2, 1.3]]),
+        "index": torch.tensor(1),
+    }
+    outputs = ["found", "kept", "boxes", "kinds", "real", "size"]
+    return onnx.load_from_string(to_onnx(page, example, {"image": (0, 2, 3), "scale_factor": (0,)}, outputs)).graph
 
 
 def _ordered(page: onnx.GraphProto, direction: Direction) -> onnx.GraphProto:
@@ -99,7 +74,7 @@ def _ordered(page: onnx.GraphProto, direction: Direction) -> onnx.GraphProto:
     node = helper.make_node
     nodes = [
         *page.node,
-        *order_nodes("boxes", "kinds", "real", "size", "rank", direction),
+        *order_nodes("boxes", "kinds", "real", "size", "rank", direction, OPSET),
         node("Cast", ["rank"], ["place"], to=_FLOAT),
         node("Unsqueeze", ["place", "second_axis"], ["key"]),
         node("Concat", ["found", "key", "key"], ["keyed"], axis=1),
@@ -139,12 +114,7 @@ class Runner:
     """Feeds the two files a page as MinerU does."""
 
     def __init__(self, graph: bytes, settings: bytes) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        self.session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self.run = session(graph, torch.get_num_threads())
         self.resize = next(step for step in yaml.safe_load(settings)["Preprocess"] if step["type"] == "Resize")
 
     def __call__(self, pixels: Pixels) -> NDArray[np.float32]:
@@ -153,6 +123,6 @@ class Runner:
         planes = cv2.split(to_colour(pixels))[::-1]
         stretched = np.stack([cv2.resize(p, (width, height), interpolation=self.resize["interp"]) for p in planes])
         scale = np.array([[height / pixels.shape[0], width / pixels.shape[1]]], np.float32)
-        rows, _ = self.session.run(None, {"image": stretched[None] * np.float32(1 / 255), "scale_factor": scale})
+        rows, _ = self.run(stretched[None] * np.float32(1 / 255), scale)
         ordered: NDArray[np.float32] = rows[np.lexsort((-rows[:, 7], rows[:, 6]))]
         return ordered[:, [2, 3, 4, 5, 1, 0]]

@@ -1,13 +1,21 @@
-"""`EdgeFinder.refine` as modules that can be traced. They give how far each box's four sides move.
+"""`pipeline.Refiner` as modules that can be traced. They give how far each box's four sides move.
 
 An oriented box keeps the network's angle: measuring the skew of its lines cannot be traced.
 """
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from dla_cli.detect.boxes import ANGLE, LABEL, corners, turned
-from dla_cli.detect.edges import REACH, EdgeFinder, summed, upright
+from dla_cli.detect.boxes import ANGLE, LABEL, corners, turned, upright
+from dla_cli.detect.edges import EdgeFinder
+from dla_cli.detect.frames import MARGIN
+from dla_cli.runtime.tracing import traced, tracing
+
+
+def summed(ink: Tensor) -> Tensor:
+    """`frames.summed`, without OpenCV."""
+    return functional.pad(ink.cumsum(1, dtype=torch.int32).cumsum(0, dtype=torch.int32), (1, 0, 1, 0))
 
 
 class Upright(nn.Module):
@@ -26,7 +34,8 @@ class Upright(nn.Module):
 def oriented(edges: EdgeFinder) -> nn.Module:
     """Box by box, each cut out and turned upright. The loop is compiled, as a trace would fix its length."""
     example = torch.zeros(90, 80), torch.tensor([[40.0, 45, 30, 20, 0.1, 1, 0]])
-    return torch.jit.script(_EachBox(torch.jit.trace(_OneBox(edges), example, check_trace=False)).eval())  # type: ignore[no-untyped-call]
+    with tracing():
+        return torch.jit.script(_EachBox(traced(_OneBox(edges), *example)).eval())
 
 
 class _EachBox(nn.Module):
@@ -47,9 +56,9 @@ class _OneBox(nn.Module):
         self.edges = edges
 
     def forward(self, ink: Tensor, detection: Tensor) -> Tensor:
-        """The crop of `edges.frames`, without OpenCV."""
-        margin, size, angle = 2 * REACH, detection[0, 2:4], detection[0, ANGLE]
-        across, down = (torch.arange(size[axis].long() + 2 * margin).float() + (0.5 - margin) for axis in (0, 1))  # type: ignore[call-overload]
+        """The crop of `frames.frames`, without OpenCV."""
+        size, angle = detection[0, 2:4], detection[0, ANGLE]
+        across, down = (torch.arange(size[axis].long() + 2 * MARGIN).float() + (0.5 - MARGIN) for axis in (0, 1))  # type: ignore[call-overload]
         along_top = corners(detection)[0, 0] + turned(torch.stack([across, 0 * across], dim=1), angle)
         along_side = turned(torch.stack([0 * down, down], dim=1), angle)
         # Ink has a blank rim, so what lies off the page may be read from there.
@@ -58,6 +67,6 @@ class _OneBox(nn.Module):
             for axis in (0, 1)
         )
         crop = ink.flatten()[y * ink.shape[1] + x]
-        box = torch.cat([0 * size, size])[None] + margin
+        box = torch.cat([0 * size, size])[None] + MARGIN
         shifts: Tensor = self.edges(summed(crop), box, detection[:, LABEL].long()) - box
         return shifts

@@ -1,0 +1,103 @@
+"""The one path from a page's pixels to its blocks, whichever runtime computes its stages."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from dla_cli.detect.boxes import ANGLE, LABEL, SCORE, Detections, corners, moved, scaled
+from dla_cli.detect.frames import along_the_lines, frames
+from dla_cli.detect.presets import Task
+from dla_cli.images import Pixels, compact, fit, to_grey
+from dla_cli.page import DEFAULT_MIN_SCORE, Block
+from dla_cli.polygons import clip_corners
+from dla_cli.runtime.graphs import Graph
+
+PADDING = 114
+
+
+@dataclass(frozen=True)
+class Refiner:
+    """Works on the page at long side `side`, for the classes that are `used`.
+
+    `ink` is a `stages.InkStage`, and `edges` an `edges.EdgeFinder`.
+    """
+
+    side: int
+    used: list[bool]
+    ink: Graph
+    edges: Graph
+
+    def __call__(self, pixels: Pixels, found: Detections) -> Detections:
+        """A page's detections with their edges on the ink."""
+        used = np.array(self.used)[found[:, LABEL].astype(np.int64)]
+        if not used.any():
+            return found
+        grey = fit(to_grey(pixels), self.side)
+        if min(grey.shape) < 3:  # ink is a difference between neighbours
+            return found
+        factors = np.divide(grey.shape[::-1], pixels.shape[1::-1], dtype=np.float32)
+        result = found.copy()
+        result[used] = scaled(self._on_ink(self.ink(grey)[0], scaled(found[used], factors)), 1 / factors)
+        return result
+
+    def _on_ink(self, ink: Pixels, found: Detections) -> Detections:
+        if found[:, ANGLE].any():
+            found = along_the_lines(ink, found)
+        shifts = np.zeros((len(found), 4), np.float32)
+        for rows, table, boxes in frames(ink, found):
+            shifts[rows] = self.edges(table, boxes, found[rows, LABEL].astype(np.int64))[0] - boxes
+        return moved(found, shifts)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """`network` is a `stages.NetworkStage`, which sees a page at long side `imgsz`, padded to a multiple of `stride`.
+
+    `boxes` is a `stages.BoxStage`.
+    """
+
+    classes: list[str]
+    task: Task
+    imgsz: int
+    stride: int
+    network: Graph
+    boxes: Graph
+    refiner: Refiner | None
+
+    def predict(self, pixels: Pixels, min_score: float = DEFAULT_MIN_SCORE, refine: bool = True) -> list[Block]:
+        """A page's blocks, best first."""
+        pixels, size = compact(pixels), (pixels.shape[1], pixels.shape[0])  # one channel shrinks faster than three
+        found = self.find(fit(pixels, self.imgsz), size, min_score)
+        if refine and self.refiner is not None:
+            found = self.refiner(pixels, found)
+        return self.to_blocks(found, size)
+
+    def find(self, small: Pixels, size: tuple[int, int], min_score: float) -> Detections:
+        """The detections on a page that was shrunk to `imgsz`, in the pixels of its full width and height."""
+        inner = np.array(small.shape[1::-1], np.int64)
+        spare = -inner % self.stride
+        (left, top), (width, height) = spare // 2, inner + spare
+        canvas = np.full((1, height, width, 3), PADDING, np.uint8)
+        rgb = cv2.cvtColor(small, cv2.COLOR_GRAY2RGB if small.ndim == 2 else cv2.COLOR_BGR2RGB)
+        canvas[0, top:, left:][: inner[1], : inner[0]] = rgb
+        factors, least = (size / inner).astype(np.float32), np.array(min_score, np.float32)
+        (found,) = self.boxes(inner + spare, spare // 2, factors, least, *self.network(canvas))
+        confident: Detections = found[found[:, SCORE] >= least]
+        return confident
+
+    def to_blocks(self, found: Detections, size: tuple[int, int]) -> list[Block]:
+        """Detections as blocks, clipped to the page. An oriented one has its four corners as its polygon."""
+        outlines = clip_corners(corners(found), *size).round(1)
+        blocks: list[Block] = []
+        for outline, score, label in zip(outlines, found[:, SCORE].tolist(), found[:, LABEL].tolist(), strict=True):
+            if cv2.contourArea(outline.astype(np.float32)) >= 1:
+                block = Block(
+                    id=f"b{len(blocks)}",
+                    label=self.classes[int(label)],
+                    bbox=(*outline.min(axis=0).tolist(), *outline.max(axis=0).tolist()),
+                    polygon=outline.tolist() if self.task == "obb" else None,
+                    score=round(score, 4),
+                )
+                blocks.append(block)
+        return blocks

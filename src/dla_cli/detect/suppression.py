@@ -1,0 +1,93 @@
+"""The suppression of duplicates among `detect.boxes`, in operations that export to ONNX."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from dla_cli.detect.boxes import ANGLE, LABEL, SCORE, level, turned
+from dla_cli.runtime.tracing import traced, tracing
+
+_SAME_REGION = 0.7  # IoU above which two boxes are one region, whatever their classes
+_SAME_CLASS = 0.5  # the same for boxes of one class
+_CONTAINED = 0.8  # share of the smaller of two boxes that lies in the larger
+_ROUNDS = 4  # a box that only a suppressed box suppresses comes back; chains longer than this are not followed
+_AT_ONCE = 600
+
+
+def overlaps(detections: Tensor) -> tuple[Tensor, Tensor]:
+    """IoU, and shared area over the smaller area, of every pair.
+
+    Each pair is taken as parallel to its first box: exact for upright boxes, and close for duplicates.
+    """
+    centre, size, angle = detections[:, :2], detections[:, 2:4], detections[:, ANGLE]
+    offset = turned(centre[None] - centre[:, None], -angle[:, None])
+    crossed = (angle[None] - angle[:, None]).cos().abs() < math.sqrt(0.5)
+    own, other = size[:, None] / 2, torch.where(crossed[..., None], size[None, :, [1, 0]], size[None]) / 2
+    sides = (torch.minimum(own, offset + other) - torch.maximum(-own, offset - other)).clamp(min=0)
+    shared, area = sides[..., 0] * sides[..., 1], (size[:, 0] * size[:, 1]).clamp(min=1e-6)
+    return shared / (area[:, None] + area[None] - shared), shared / torch.minimum(area[:, None], area[None])
+
+
+def nested(detections: Tensor) -> Tensor:
+    """`[n, n]`: whether one of two boxes of the same class lies in the other."""
+    return (overlaps(detections)[1] > _CONTAINED) & (detections[:, None, LABEL] == detections[None, :, LABEL])
+
+
+def suppress(detections: Tensor, self_nesting: Tensor) -> Tensor:
+    """Merge duplicates among detections sorted by falling score; those merged away get score 0.
+
+    One region keeps one label. A box inside one of another class stays, and so does one inside its own class
+    where `self_nesting[class]` says that the user's labels do that. Each survivor moves to its duplicates' mean.
+    """
+    iou, contained = overlaps(detections)
+    label, score = detections[:, LABEL], detections[:, SCORE]
+    same = label[:, None] == label[None]
+    swallowed = (contained > _CONTAINED) & ~self_nesting[label.long()][:, None]
+    rank = torch.arange(detections.shape[0])
+    beats = ((iou > _SAME_REGION) | (same & ((iou > _SAME_CLASS) | swallowed))) & (rank[:, None] < rank[None])
+    wins, kept = beats.to(score.dtype), torch.ones_like(score)
+    for _ in range(_ROUNDS):
+        kept = (kept @ wins == 0).to(score.dtype)
+    parallel = (detections[:, None, ANGLE] - detections[None, :, ANGLE]).abs() < math.pi / 8
+    votes = ((iou > _SAME_REGION) & same & parallel).to(score.dtype) * score[None] ** 2
+    merged = votes @ detections[:, :SCORE] / votes.sum(dim=1, keepdim=True).clamp(min=1e-12)
+    return torch.cat([merged, (score * kept)[:, None], label[:, None]], dim=1)
+
+
+class Distinct(nn.Module):
+    """The survivors of `suppress`, best first. Candidates go through it in batches, so a page may have any number."""
+
+    def __init__(self, self_nesting: Tensor, *, for_export: bool = False) -> None:
+        super().__init__()
+        self.batches: nn.Module = _Batches(_Survivors(self_nesting))
+        if for_export:  # the loop is compiled, as a trace would fix its length
+            with tracing():
+                self.batches = torch.jit.script(_Batches(traced(_Survivors(self_nesting), torch.eye(3, 7))).eval())
+
+    def forward(self, detections: Tensor) -> Tensor:
+        kept: Tensor = self.batches(level(detections[detections[:, SCORE].argsort(descending=True, stable=True)]))
+        return kept.reshape(-1, LABEL + 1)  # the exporter forgets a shape in a loop
+
+
+class _Survivors(nn.Module):
+    def __init__(self, self_nesting: Tensor) -> None:
+        super().__init__()
+        self.self_nesting = self_nesting
+
+    def forward(self, ranked: Tensor) -> Tensor:
+        merged = suppress(ranked, self.self_nesting)
+        return merged[merged[:, SCORE] > 0]
+
+
+class _Batches(nn.Module):
+    def __init__(self, survivors: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.survivors, self.size = survivors, _AT_ONCE
+
+    def forward(self, ranked: Tensor) -> Tensor:
+        kept = ranked[:0]
+        for index in range((ranked.shape[0] + self.size - 1) // self.size):
+            kept = self.survivors(torch.cat([kept, ranked[index * self.size : (index + 1) * self.size]]))
+        return kept

@@ -1,0 +1,1 @@
+"""Running networks on a CPU without torch: traced once, compiled, and kept in the cache."""

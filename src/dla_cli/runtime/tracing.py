@@ -1,0 +1,65 @@
+"""From torch modules to ONNX."""
+
+import io
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+OPSET = 17
+
+
+@contextmanager
+def tracing() -> Iterator[None]:
+    """Torch warns of each constant that it records, and that the only format that mineru 2 can load is deprecated."""
+    with torch.no_grad(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+def traced(module: nn.Module, *example: Tensor) -> nn.Module:
+    """What a module does with an example, as TorchScript."""
+    with tracing():
+        result: nn.Module = torch.jit.trace(module.eval(), example, check_trace=False)  # type: ignore[no-untyped-call]
+    return result
+
+
+def to_onnx(
+    module: nn.Module,
+    example: Mapping[str, Tensor],
+    free_axes: Mapping[str, Sequence[int]],
+    outputs: Sequence[str] | None = None,
+) -> bytes:
+    """The content of an ONNX file. `example` names the inputs; `free_axes` are those of any length."""
+    buffer = io.BytesIO()
+    with tracing(), _stable_sorting():
+        torch.onnx.export(
+            traced(module, *example.values()),
+            tuple(example.values()),
+            buffer,  # type: ignore[arg-type]
+            input_names=list(example),
+            output_names=outputs,
+            dynamic_axes={name: list(axes) for name, axes in free_axes.items()},
+            opset_version=OPSET,
+            do_constant_folding=False,  # the runtimes do that, and one warns about the copies that torch would leave
+            dynamo=False,  # the newer exporter needs to know each shape before it sees the data
+        )
+    return buffer.getvalue()
+
+
+@contextmanager
+def _stable_sorting() -> Iterator[None]:
+    """The exporter refuses `argsort(stable=True)`, though ONNX's `TopK` is stable. This is it for one dimension."""
+
+    def argsort(graph: Any, values: Any, stable: Any, dim: Any, descending: Any) -> Any:
+        largest = int(descending.node().t("value"))
+        return graph.op("TopK", values, graph.op("Shape", values), largest_i=largest, outputs=2)[1]
+
+    torch.onnx.register_custom_op_symbolic("aten::argsort", argsort, OPSET)  # type: ignore[attr-defined]
+    try:
+        yield
+    finally:
+        torch.onnx.unregister_custom_op_symbolic("aten::argsort", OPSET)  # type: ignore[attr-defined]
