@@ -1,13 +1,17 @@
 """`dla eval` of models: which pages count as held out, and what the manifest records."""
 
 import json
-from dataclasses import dataclass
+import shutil
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pytest
 from builders import drawn_page, small_workspace, store
 
+from dla_cli.errors import DlaError
+from dla_cli.evaluate.stored import read_details, stored_difference
 from dla_cli.images import encode, fingerprint, read_image
+from dla_cli.models import ModelFile
 from dla_cli.workspace import DatasetDraft, Recipe, Selection, Workspace
 
 # Pages 0 to 2 are train, 3 is val, and 4 to 6 are test.
@@ -41,11 +45,11 @@ def detectors(monkeypatch):
     small_workspace(train=3, val=1, test=3)
     known = {"first": KnowingDetector()}
 
-    def open_detector(name, workspace, device):
-        name = name or list(known)[-1]
-        return name, known[name]
+    def find_model(name, workspace):
+        return ModelFile(name or list(known)[-1], Path("model.pt"))
 
-    monkeypatch.setattr("dla_cli.evaluate.models.open_detector", open_detector)
+    monkeypatch.setattr("dla_cli.evaluate.models.find_model", find_model)
+    monkeypatch.setattr("dla_cli.detect.predict.open_detector", lambda name, *_: (name, known[name]))
     return known
 
 
@@ -180,3 +184,59 @@ def test_missing_steps_are_named(dla):
     assert "dla ingest" in dla("eval", "-w", "nowhere", code=1).stderr
     store("unsplit", [drawn_page(0, None)])
     assert "dla split" in dla("eval", "-w", "unsplit", code=1).stderr
+
+
+class TestWhatIsKept:
+    def test_details_repeat_the_scores_and_add_curves_and_the_worst_pages(self, summary, detectors):
+        detectors["first"].classes = ("title", "body")
+        (model,) = summary("--no-refine")["models"]
+        details = read_details(Workspace(shutil.move("dla-work", "moved")), Workspace("moved").manifest.evaluations[0])
+        assert asdict(details.scores).items() <= model.items()
+        assert details.curves == {"text": [0] * 101, "title": [1] * 101}
+        assert [page.score for page in details.worst] == sorted(page.score for page in details.worst)
+        for page in details.worst:
+            assert page.missed == page.false == list(range(1, len(page.truth.blocks)))
+            assert Path("moved", page.truth.image).is_file()
+        assert len(details.worst) == 3
+
+    def test_perfect_pages_are_not_among_the_worst(self, dla):
+        dla("eval")
+        assert read_details(Workspace(), records()[0]).worst == []
+
+    def test_a_replaced_evaluation_leaves_no_file_and_a_repeat_gives_the_same_bytes(self, dla, detectors):
+        dla("eval")
+        (old,) = records()
+        dla("eval", "-j", 2)
+        assert records() == [old]
+        detectors["first"].score = 0.1
+        mine = Path("dla-work/evaluations/mine.npz")
+        mine.touch()
+        dla("eval")
+        assert records()[0].details != old.details
+        assert set(Path("dla-work/evaluations").iterdir()) == {mine, Path("dla-work", records()[0].details)}
+
+    @pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-9])])
+    def test_damaged_details_name_the_command_that_repairs_them(self, dla, harm):
+        dla("eval")
+        harm(Path("dla-work", records()[0].details))
+        with pytest.raises(DlaError, match="Run `dla eval first --on real:test"):
+            read_details(Workspace(), records()[0])
+        dla("eval")
+        assert read_details(Workspace(), records()[0]).scores.map50 == 1
+
+    def test_an_older_record_has_no_details(self, dla):
+        dla("eval")
+        older = records()[0].model_copy(update={"details": None, "pages_hash": None})
+        assert read_details(Workspace(), older) is None
+        assert stored_difference(Workspace(), older, older) is None
+
+    def test_separate_runs_compare_as_one_does_but_only_on_the_same_pages(self, dla, summary, detectors):
+        detectors["second"] = KnowingDetector(classes=("title", "body"))
+        detectors["third"] = KnowingDetector(trained_on=frozenset(MARKS[:5]))
+        together = summary("first", "second")["models"][1]["difference"]
+        for name in detectors:
+            dla("eval", name)
+        first, second, third = records()
+        assert stored_difference(Workspace(), first, second).summary() == together
+        assert together["per_class"]["text"]["difference"] == -1
+        assert stored_difference(Workspace(), first, third) is None

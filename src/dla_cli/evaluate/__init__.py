@@ -1,1 +1,1 @@
-"""The `eval` step: `models.evaluate_models` scores detectors, and `predictions.evaluate_files` saved predictions."""
+"""The `eval` step: `models.evaluate_models` scores models, and `predictions.evaluate_files` saved predictions."""

@@ -4,19 +4,34 @@ from collections.abc import Iterable, Sequence
 
 from dla_cli.classes import ClassMap, normal
 from dla_cli.errors import DlaError
+from dla_cli.evaluate.tasks import Task
 from dla_cli.page import Page
 from dla_cli.reporter import Reporter
 
 
-def labels_of(pages: Iterable[Page]) -> set[str]:
-    """The labels that the pages' blocks have."""
+def labels_of(pages: Iterable[Page], task: Task) -> set[str]:
+    """The pages' shapes, or the labels of their blocks."""
+    if task == "shape":
+        return {page.shape for page in pages if page.shape}
     return {block.label for page in pages for block in page.blocks if block.label}
 
 
-def renamed(page: Page, rename: ClassMap) -> Page:
-    """The page with its labels renamed, less the blocks that are dropped."""
+def renamed(page: Page, rename: ClassMap, task: Task) -> Page:
+    """The page with its shape or its blocks' labels renamed, less what is dropped."""
     if not rename.rules:
         return page
+    return _with_shape_renamed(page, rename) if task == "shape" else _with_blocks_renamed(page, rename)
+
+
+def _with_shape_renamed(page: Page, rename: ClassMap) -> Page:
+    scores: dict[str, float] = {}
+    for shape, score in (page.shape_scores or {}).items():
+        if name := rename(shape):
+            scores[name] = scores.get(name, 0) + score
+    return page.but(shape=page.shape and rename(page.shape), shape_scores=scores or None)
+
+
+def _with_blocks_renamed(page: Page, rename: ClassMap) -> Page:
     blocks = []
     for block in page.blocks:
         label = rename(block.label) if block.label else block.label
@@ -44,7 +59,9 @@ def renamings(class_map: ClassMap, true_labels: Iterable[str]) -> tuple[ClassMap
     return rename if needs_it else ClassMap(), rename
 
 
-def check_shared_classes(name: str, predicted: Iterable[str], true: Iterable[str], reporter: Reporter) -> None:
+def check_shared_classes(
+    name: str, predicted: Iterable[str], true: Iterable[str], task: Task, reporter: Reporter
+) -> None:
     """Refuse predictions that share no class with the truth, and note the true classes that they lack."""
     predicted, true = sorted(predicted), sorted(true)
     known = set(map(normal, predicted))
@@ -53,9 +70,11 @@ def check_shared_classes(name: str, predicted: Iterable[str], true: Iterable[str
         cause = (
             f"{name} has no class in common with the truth: it has {listed(predicted)}; the truth has {listed(true)}"
         )
-        raise DlaError(cause, 'Give --map FILE, with one `"label": class` a line; `"*": region` ignores classes.')
+        ignoring = '; `"*": region` ignores classes' if task == "detect" else ""
+        raise DlaError(cause, f'Give --map FILE, with one `"label": class` a line{ignoring}.')
     if lacking:
-        reporter.note(f"{name} has no {listed(lacking)}: those regions count as missed. --map renames classes.")
+        effect = "those regions count as missed" if task == "detect" else "those pages count as wrong"
+        reporter.note(f"{name} has no {listed(lacking)}: {effect}. --map renames classes.")
 
 
 def listed(names: Sequence[object], most: int = 12) -> str:

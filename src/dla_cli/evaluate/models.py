@@ -1,29 +1,31 @@
-"""Scoring detectors on a workspace's pages, and never calling a page held out that one of them has seen."""
+"""Scoring models on a workspace's pages, and never calling a page held out that one of them has seen."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from dla_cli.augment.separator_step import view_of
 from dla_cli.classes import ClassMap
-from dla_cli.detect.detector import Detector
-from dla_cli.detect.predict import SCORING_FLOOR, open_detector, predict_pages
 from dla_cli.errors import DlaError
 from dla_cli.evaluate.labels import check_shared_classes, labels_of, renamed, renamings
 from dla_cli.evaluate.results import Comparison, Result
-from dla_cli.evaluate.truth import given, require_regions
-from dla_cli.images import Pixels, read_image
-from dla_cli.metrics.detection import score_detections
+from dla_cli.evaluate.running import Images, Runner, detector_runner, shape_runner
+from dla_cli.evaluate.stored import record
+from dla_cli.evaluate.tasks import Task, check_options, common_task
+from dla_cli.evaluate.truth import given, in_classes, require_something
 from dla_cli.metrics.matching import Geometry
+from dla_cli.models import find_model
 from dla_cli.page import DEFAULT_MIN_SCORE, Page
 from dla_cli.reporter import Reporter
-from dla_cli.workspace import Evaluation, Recipe, Selection, Workspace, command_line
+from dla_cli.workspace import Recipe, Selection, Workspace, command_line
 from dla_cli.workspace.lineage import with_roots
-from dla_cli.workspace.streams import Source
 
 TEST_PAGES = Selection("real", "test")
 
-_Rooted = list[tuple[Page, frozenset[str]]]
+_Roots = dict[int, frozenset[str]]
+"""The fingerprints of the real pages behind each page, by its position."""
 
 
 def evaluate_models(
@@ -33,46 +35,54 @@ def evaluate_models(
     *,
     geometry: Geometry | None = None,
     map_file: Path | None = None,
-    min_score: float = DEFAULT_MIN_SCORE,
+    min_score: float | None = None,
     refine: bool = True,
     include_seen: bool = False,
+    gated: Iterable[str] = (),
+    seed: int = 0,
     device: str | None = None,
     jobs: int | None = None,
     reporter: Reporter | None = None,
 ) -> Comparison:
-    """Score models (names or files; by default the newest) on the same pages, and record that in the manifest.
+    """Score detectors or shape models (names or files) on the same pages, and record that in the workspace.
 
     Pages that any of the models has seen are left out, unless `include_seen` is set or `on` names `train` or `val`.
+    `gated` names metrics that the caller needs: one of the other task is refused before the work is done.
     """
     reporter = reporter or Reporter()
     class_map = ClassMap.read(map_file)
     inputs = workspace.inputs([on])
-    stored = list(with_roots(workspace, on))
-    labelled = [stored[index] for index in given([page for page, _ in stored], str(on), reporter)]
+    _refuse_masks(workspace, on)
     wanted: list[str | None] = [*dict.fromkeys(models)] or [None]
-    detectors = [open_detector(model, workspace.root, device) for model in wanted]
-    geometry = geometry or ("obb" if any(detector.task == "obb" for _, detector in detectors) else "box")
-    asked_for_seen = include_seen or on.split in ("train", "val")
-    rooted = labelled if asked_for_seen else _unseen(labelled, detectors, on, reporter)
+    files = [find_model(model, workspace.root) for model in wanted]
+    (task,) = common_task({file.name: {"shape" if file.is_shape else "detect"} for file in files})
+    check_options(task, gated, geometry, min_score, refine)
+    truth, roots, rename = _truth(workspace, on, task, class_map, reporter)
 
-    rename_truth, rename = renamings(class_map, workspace.dataset(on.dataset).classes)
-    truth = [renamed(workspace.for_caller(page), rename_truth) for page, _ in rooted]
-    require_regions(truth, str(on))
-    for name, detector in detectors:
-        check_shared_classes(name, set(filter(None, map(rename, detector.classes))), labels_of(truth), reporter)
+    settings: dict[str, Any] = {"map": class_map.rules}
+    if task == "shape":
+        runners, score = [shape_runner(file, device, jobs) for file in files], partial(Result.of_shapes)
+    else:
+        min_score = DEFAULT_MIN_SCORE if min_score is None else min_score
+        runners = [detector_runner(file, workspace.root, device, jobs, min_score, refine) for file in files]
+        geometry = geometry or ("obb" if any(runner.is_oriented for runner in runners) else "box")
+        score = partial(Result.of_blocks, geometry=geometry, min_score=min_score)
+        settings |= {"geometry": geometry, "min_score": min_score, "refine": refine}
+    if not include_seen and on.split not in ("train", "val"):
+        roots = _unseen(roots, runners, on, reporter)
+    scored = {index: truth[index] for index in roots}
+    require_something(scored.values(), task, str(on))
+    true_labels = labels_of(scored.values(), task)
+    for runner in runners:
+        check_shared_classes(runner.name, set(filter(None, map(rename, runner.classes))), true_labels, task, reporter)
 
-    images = {index: workspace.image(page) for index, (page, _) in enumerate(rooted)}
     results = []
-    for name, detector in detectors:
-        found = _predict(name, detector, images, reporter, min(min_score, SCORING_FLOOR), refine, jobs)
-        images = {index: images[index] for index in found}  # a damaged image is named once
-        pairs = [(truth[index], renamed(page, rename)) for index, page in found.items()]
-        seen: int | None = sum(_has_seen(detector, rooted[index][1]) for index in found)
-        if not detector.trained_on and not detector.validated_on:
-            reporter.note(f"{name} does not record its training pages, so it is not known whether these are held out.")
-            seen = None
-        results.append(Result(name, score_detections(pairs, geometry, min_score), pairs, seen_pages=seen))
-    comparison = Comparison(str(on), geometry, min_score, results, left_out_pages=len(labelled) - len(rooted))
+    images = {index: (page.id, workspace.image(page)) for index, page in scored.items()}
+    for runner, found in zip(runners, _predict(runners, images, reporter), strict=True):
+        pairs = [(workspace.for_caller(truth[index]), renamed(page, rename, task)) for index, page in found.items()]
+        seen = _count_seen(runner, [roots[index] for index in found], reporter)
+        results.append(score(runner.name, pairs, seen_pages=seen))
+    comparison = Comparison(str(on), geometry, min_score, results, len(truth) - len(roots), seed)
 
     options = {
         "on": str(on),
@@ -82,27 +92,39 @@ def evaluate_models(
         "no_refine": not refine,
         "include_seen": include_seen,
     }
-    parameters = {"geometry": geometry, "map": class_map.rules, "min_score": min_score, "refine": refine}
-    recipes = [
-        Recipe(
-            step="eval",
-            command=command_line("eval", models or [result.name], **options),
-            parameters=parameters | {"pages": len(images)},
-            inputs=inputs,
-        )
-        for result in results
-    ]
-    _record(workspace, comparison, recipes, reporter)
+    command = command_line("eval", [runner.name for runner in runners], **options)
+    parameters = settings | {"pages": len(results[0].pairs)}
+    if os.access(workspace.root, os.W_OK):
+        recipes = [Recipe(step="eval", command=command, parameters=parameters, inputs=inputs) for _ in results]
+        record(workspace, comparison, recipes)
+    else:
+        reporter.note("The workspace is read-only, so the scores are not recorded in it.")
     return comparison
 
 
-def _has_seen(detector: Detector, roots: frozenset[str]) -> bool:
-    return not (roots.isdisjoint(detector.trained_on) and roots.isdisjoint(detector.validated_on))
+def _refuse_masks(workspace: Workspace, on: Selection) -> None:
+    """A shape model would mask them a second time, and a detector finds no text on them."""
+    for name in (on.dataset, *sorted(workspace.manifest.ancestors(workspace.dataset(on.dataset).recipe))):
+        if view_of(workspace.dataset(name).recipe):
+            cause = f"the pages of {on} are masks from `augment --preset separators`, and a model takes raw pages"
+            raise DlaError(cause, "Score it on those, as with --on real:test.")
 
 
-def _unseen(pages: _Rooted, detectors: list[tuple[str, Detector]], on: Selection, reporter: Reporter) -> _Rooted:
-    kept = [(page, roots) for page, roots in pages if not any(_has_seen(detector, roots) for _, detector in detectors)]
-    who = " or ".join(name for name, detector in detectors if any(_has_seen(detector, roots) for _, roots in pages))
+def _truth(
+    workspace: Workspace, on: Selection, task: Task, class_map: ClassMap, reporter: Reporter
+) -> tuple[dict[int, Page], _Roots, ClassMap]:
+    """The true pages after `--map`, their roots, and how it renames the predictions."""
+    stored, dataset = list(with_roots(workspace, on)), workspace.dataset(on.dataset)
+    labelled = given([page for page, _ in stored], task, str(on), reporter)
+    shapes = [shape for part in dataset.splits.values() for shape in part.shapes or ()]
+    rename_truth, rename = renamings(class_map, shapes if task == "shape" else dataset.classes)
+    truth = in_classes(labelled, rename_truth, task, str(on), reporter)
+    return truth, {index: stored[index][1] for index in truth}, rename
+
+
+def _unseen(pages: _Roots, runners: list[Runner], on: Selection, reporter: Reporter) -> _Roots:
+    kept = {index: roots for index, roots in pages.items() if all(roots.isdisjoint(one.seen) for one in runners)}
+    who = " or ".join(one.name for one in runners if any(roots & one.seen for roots in pages.values()))
     how = "in training or validation, itself or through a page made from it"
     if not kept:
         remedy = "Name other pages with --on, or add --include-seen for scores that are marked as not held out."
@@ -113,47 +135,17 @@ def _unseen(pages: _Rooted, detectors: list[tuple[str, Detector]], on: Selection
     return kept
 
 
-def _predict(
-    name: str,
-    detector: Detector,
-    images: dict[int, Path],
-    reporter: Reporter,
-    floor: float,
-    refine: bool,
-    jobs: int | None,
-) -> dict[int, Page]:
-    """The prediction for each image that could be read."""
-    sources = [Source(partial(_blank_page, index, image)) for index, image in images.items()]
-    pages = predict_pages(detector, sources, reporter, min_score=floor, refine=refine, jobs=jobs)
-    found = {int(str(page.id)): page for page in reporter.track(pages, name, len(sources))}
-    if not found:
-        raise DlaError("none of the pages' images could be read", "Restore them as each message above says.")
-    return found
+def _count_seen(runner: Runner, pages: Iterable[frozenset[str]], reporter: Reporter) -> int | None:
+    if runner.seen:
+        return sum(not roots.isdisjoint(runner.seen) for roots in pages)
+    reporter.note(f"{runner.name} does not record its training pages, so it is not known whether these are held out.")
+    return None
 
 
-def _blank_page(index: int, image: Path) -> tuple[Page, Pixels]:
-    """Nothing of the truth reaches the detector but its pixels."""
-    pixels = read_image(image)
-    return Page(id=index, width=pixels.shape[1], height=pixels.shape[0], blocks=[]), pixels
-
-
-def _record(workspace: Workspace, comparison: Comparison, recipes: list[Recipe], reporter: Reporter) -> None:
-    if not os.access(workspace.root, os.W_OK):
-        reporter.note("The workspace is read-only, so the scores are not recorded in it.")
-        return
-    with workspace.edit() as manifest:
-        for result, recipe in zip(comparison.results, recipes, strict=True):
-            record = Evaluation(
-                recipe=recipe,
-                model=result.name,
-                on=comparison.on,
-                held_out=result.held_out,
-                classes=[name for name, row in result.scores.per_class.items() if row.true],
-                scores={metric: round(value, 6) for metric, value in result.headline.items()},
-            )
-            manifest.evaluations = [old for old in manifest.evaluations if _subject(old) != _subject(record)] + [record]
-
-
-def _subject(record: Evaluation) -> object:
-    """Equal for an evaluation and its repeat, also once the pages have changed."""
-    return record.model, record.on, record.held_out, record.recipe.parameters | {"pages": None}
+def _predict(runners: list[Runner], images: Images, reporter: Reporter) -> list[dict[int, Page]]:
+    """Each model's predictions, for the pages that all of them could read. A damaged image is named once."""
+    runs = []
+    for runner in runners:
+        runs.append(runner.run(images, reporter))
+        images = {index: images[index] for index in runs[-1]}
+    return [{index: found[index] for index in images} for found in runs]

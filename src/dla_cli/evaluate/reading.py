@@ -2,7 +2,7 @@
 
 import codecs
 import json
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from dla_cli.errors import DlaError
@@ -31,6 +31,18 @@ def read_predictions(path: Path, truth: Path | None, reporter: Reporter) -> list
         cause = "it is a COCO result list, which names images and classes only by number"
         raise DlaError(cause, "Give the COCO file that has those numbers as --truth.", path) from None
     return _coco_results(content, images, classes, path)
+
+
+def with_document(page: Page) -> Page:
+    """A page that names no document, with the one that `ingest` would take from its file's name."""
+    file = (page.origin and page.origin.file) or page.image
+    if page.document or not file:
+        return page
+    from dla_cli.formats.folders import bare, document_for  # it loads OpenCV
+
+    path = PurePosixPath(file.replace("\\", "/"))
+    document = path.stem if page.origin and page.origin.page else document_for(bare(path.name), path)
+    return page if document == page.shape else page.but(document=document)  # the folder of a class is no document
 
 
 def _read(path: Path, content: Any, reporter: Reporter) -> list[Page]:

@@ -1,19 +1,16 @@
-"""What an evaluation gives, and the gates that it can be held to."""
+"""What an evaluation gives."""
 
-import math
-from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
-from dla_cli.classes import normal
-from dla_cli.errors import DlaError, GateError, UsageError
-from dla_cli.metrics.detection import DetectionScores
-from dla_cli.metrics.matching import Geometry
-from dla_cli.page import Page
-
-HEADLINE = ("precision", "recall", "map50", "map75", "map50_95")
-# The order scores in which more is better.
-_ORDER_GATES = ("order_tau", "order_bleu", "order_matched")
+from dla_cli.evaluate.differences import Difference, Sample, difference
+from dla_cli.evaluate.tasks import HEADLINES, Task
+from dla_cli.metrics.classification import ClassScores, score_classes, tally_classes
+from dla_cli.metrics.detection import DetectionScores, score_matching
+from dla_cli.metrics.matching import Geometry, match_pages
+from dla_cli.metrics.tallies import BlockTally, Tally
+from dla_cli.page import DEFAULT_MIN_SCORE, Page
 
 Pairs = list[tuple[Page, Page]]
 """Each true page with its predicted page, in the same coordinates."""
@@ -28,11 +25,36 @@ class Result:
     """
 
     name: str
-    scores: DetectionScores
+    scores: DetectionScores | ClassScores
     pairs: Pairs = field(repr=False)
+    tally: Tally = field(repr=False, compare=False)
     order: dict[str, float] = field(default_factory=dict)
     seen_pages: int | None = None
     missing_pages: int = 0
+
+    @classmethod
+    def of_blocks(
+        cls,
+        name: str,
+        pairs: Pairs,
+        geometry: Geometry = "box",
+        min_score: float = DEFAULT_MIN_SCORE,
+        seen_pages: int | None = None,
+    ) -> Self:
+        """Score the pages' blocks."""
+        matching = match_pages(pairs, geometry, min_score)
+        return cls(name, score_matching(matching), pairs, BlockTally.of(matching), seen_pages=seen_pages)
+
+    @classmethod
+    def of_shapes(cls, name: str, pairs: Pairs, seen_pages: int | None = None) -> Self:
+        """Score the pages' shapes. Every true page has one."""
+        shapes = [str(truth.shape) for truth, _ in pairs], [page.shape or None for _, page in pairs]
+        return cls(name, score_classes(*shapes), pairs, tally_classes(*shapes)[1], seen_pages=seen_pages)
+
+    @property
+    def task(self) -> Task:
+        """Whether blocks or shapes were scored."""
+        return "shape" if isinstance(self.scores, ClassScores) else "detect"
 
     @property
     def held_out(self) -> bool | None:
@@ -41,11 +63,21 @@ class Result:
 
     @property
     def headline(self) -> dict[str, float]:
-        """The overall detection scores by name."""
-        return {metric: getattr(self.scores, metric) for metric in HEADLINE}
+        """The overall scores by name."""
+        return {metric: getattr(self.scores, metric) for metric in HEADLINES[self.task]}
+
+    @property
+    def true_classes(self) -> list[str]:
+        """The classes that occur in the truth."""
+        return [name for name, row in self.scores.per_class.items() if row.true]
+
+    @cached_property
+    def sample(self) -> Sample:
+        """What a comparison with another result needs."""
+        return Sample.of(self.name, self.true_classes, self.tally, [truth for truth, _ in self.pairs])
 
     def summary(self) -> dict[str, Any]:
-        """One item of `models` in `eval --json`."""
+        """One item of `models` in `eval --json`, but for its `difference`."""
         return {
             "name": self.name,
             "held_out": self.held_out,
@@ -58,58 +90,33 @@ class Result:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Results against one truth, `on`, under one geometry. `left_out_pages` were seen by a model, and not scored."""
+    """Results against one truth, `on`. `left_out_pages` were seen by a model, and not scored.
+
+    For shapes, `geometry` and `min_score` are None. `seed` is that of the bootstrap.
+    """
 
     on: str
-    geometry: Geometry
-    min_score: float
+    geometry: Geometry | None
+    min_score: float | None
     results: list[Result]
     left_out_pages: int = 0
+    seed: int = 0
+
+    @cached_property
+    def differences(self) -> list[Difference | None]:
+        """Each later result less the first. None where only one of the two was scored regardless of class."""
+        return [difference(self.results[0].sample, other.sample, self.seed) for other in self.results[1:]]
 
     def summary(self) -> dict[str, Any]:
         """What `eval --json` prints."""
+        models = [result.summary() for result in self.results]
+        for model, found in zip(models[1:], self.differences, strict=True):
+            model["difference"] = found and found.summary()
         return {
             "on": self.on,
+            "task": self.results[0].task,
             "geometry": self.geometry,
             "min_score": self.min_score,
             "left_out_pages": self.left_out_pages,
-            "models": [result.summary() for result in self.results],
+            "models": models,
         }
-
-
-@dataclass(frozen=True)
-class Gate:
-    """The least that a score may be."""
-
-    metric: str
-    least: float
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """Read `map50_95=0.7`, also spelled `mAP50-95=0.7`."""
-        name, _, value = text.partition("=")
-        metric, known = normal(name).replace("-", "_"), HEADLINE + _ORDER_GATES
-        if metric not in known:
-            raise UsageError(f"--fail-under {text} names no metric", f"Write METRIC=VALUE with {', '.join(known)}.")
-        try:
-            least = float(value)
-        except ValueError:
-            least = math.nan
-        if not 0 <= least <= 1:
-            raise UsageError(f"--fail-under {text} gives no value from 0 to 1", f"Write it as {metric}=0.8.")
-        return cls(metric, least)
-
-
-def check_gates(results: Iterable[Result], gates: Sequence[Gate]) -> None:
-    """Raise `GateError`, naming every miss, unless each result passes each gate."""
-    misses = []
-    for result in results:
-        values = result.headline | result.order
-        for gate in gates:
-            if gate.metric not in values:
-                remedy = "Order is scored for --pred, against a truth whose blocks have an `order`."
-                raise DlaError(f"{result.name} has no {gate.metric} to hold to --fail-under", remedy)
-            if values[gate.metric] < gate.least - 1e-12:  # a mean of equal scores can round to just under them
-                misses.append(f"{result.name} has {gate.metric} {values[gate.metric]:.6g}, under {gate.least:g}")
-    if misses:
-        raise GateError("; ".join(misses), "Improve the model, or lower --fail-under.")
