@@ -8,7 +8,8 @@ same training seeds, so that differences are paired. An area is the curve's mean
 
 Detector: candidates are AJMC/pool, and the score is mAP50-95 without refinement on AJMC/few/train and few/val.
 MODEL.pt stands in for published weights and must have seen none of these pages: take the one from `make demo`.
-Shapes: candidates are `demo:shapes`, and the score is macro-F1 on `demo:shapes:unseen`.
+Shapes: candidates are `demo:shapes`, and the score is macro-F1 on `demo:shapes:unseen`. Only the first stage is
+trained: the head, on frozen features of each page's mask and its reflections.
 
 Finished runs are reused. It takes one thread; start it twice to use two.
 """
@@ -21,6 +22,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, get_args
 
@@ -31,34 +33,39 @@ from filelock import FileLock, Timeout
 
 from dla_cli.files import digest, write_atomically
 from dla_cli.images import encode, fit, read_image
+from dla_cli.metrics.classification import score_classes
+from dla_cli.metrics.detection import score_detections
 from dla_cli.page import Block, Page
 from dla_cli.parallel import one_opencv_thread
 from dla_cli.reporter import Reporter
+from dla_cli.shapes import SHAPES
 from dla_cli.suggest import Strategy
 from dla_cli.suggest.ink import doubt_of_blocks, explained_by, ink_of, thumbnail, usual_share
-from dla_cli.suggest.ranking import DOUBT_FLOOR, best_first
+from dla_cli.suggest.ranking import DOUBT_FLOOR, best_first, class_doubt
 
 
 @dataclass(frozen=True)
 class Design:
-    """`first` pages are drawn, and each of `rounds` labels `step` more. Training sees `first_seen`, then `seen`."""
+    """`first` pages are drawn, and each of `rounds` labels `step` more. A detector sees `first_seen`, then `seen`."""
 
     first: int
     step: int
     rounds: int
-    first_seen: int
-    seen: int
+    first_seen: int = 0
+    seen: int = 0
 
     @property
     def labelled(self) -> list[int]:
         return [self.first + self.step * done for done in range(self.rounds + 1)]
 
 
-SEEDS = {"detector": 12, "shapes": 40}
+SEEDS = {"detector": 12, "shapes": 150}
 DESIGNS = {
     "detector": Design(first=4, step=4, rounds=3, first_seen=400, seen=280),
+    "shapes": Design(first=8, step=8, rounds=8),
 }
 IMGSZ = 320
+SHAPE_POOL, SHAPE_TEST = "demo:shapes", "demo:shapes:unseen"
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
 METRICS = {"detector": "mAP50-95", "shapes": "macro-F1"}
 
@@ -109,7 +116,6 @@ class Detecting:
 
     def score(self, model):
         from dla_cli.detect.predict import SCORING_FLOOR
-        from dla_cli.metrics.detection import score_detections
 
         return score_detections((page, self.predicted(model, page, SCORING_FLOOR)) for page in self.scored).map50_95
 
@@ -117,6 +123,48 @@ class Detecting:
         pixels = self.pixels[page.image]
         height, width = pixels.shape[:2]
         return resized(page.but(width=width, height=height, blocks=model.predict(pixels, min_score)), *page.size)
+
+
+class Classifying:
+    """A head fitted anew in each round, which sees every labelled picture. Features are computed once."""
+
+    def __init__(self) -> None:
+        import torch
+
+        from dla_cli.augment.separators import View, reflections
+        from dla_cli.learning.machine import Machine
+        from dla_cli.shape.head import features_of
+        from dla_cli.shape.network import ShapeNetwork, published_weights
+        from dla_cli.shape.options import BACKBONE
+        from dla_cli.typeset import demo_pages
+
+        machine, view = Machine.prepare("cpu", 1), View()
+        network = ShapeNetwork(BACKBONE, len(SHAPES), view.side, published_weights(BACKBONE, Reporter()))
+        machine.hold(network).eval()
+        self.pool = []  # for each page, the features and classes of itself and then its reflections
+        for page, pixels in demo_pages(SHAPE_POOL, jobs=1):
+            picture = view(pixels)
+            _, shapes, pictures = zip(("", page.shape, picture), *reflections(page.shape, picture), strict=True)
+            labels = torch.tensor([SHAPES.index(shape) for shape in shapes])
+            self.pool.append((features_of(network, np.stack(pictures), machine), labels))
+        self.size = len(self.pool)
+        self.truth, pictures = zip(*((p.shape, view(x)) for p, x in demo_pages(SHAPE_TEST, jobs=1)), strict=True)
+        batches = np.array_split(np.stack(pictures), max(1, len(pictures) // 8))
+        self.scored = torch.cat([features_of(network, batch, machine) for batch in batches])
+
+    def train(self, labelled, earlier, seen, seed):
+        import torch
+
+        from dla_cli.shape.head import fit_head
+
+        features, labels = zip(*(self.pool[index] for index in labelled), strict=True)
+        return fit_head(torch.cat(features), torch.cat(labels), len(SHAPES))[0]
+
+    def doubts(self, model, labelled, left, strategy):
+        return class_doubt([model(self.pool[index][0][0]).softmax(dim=0).tolist() for index in left], strategy)
+
+    def score(self, model):
+        return score_classes(self.truth, [SHAPES[index] for index in model(self.scored).argmax(dim=1)]).macro_f1
 
 
 def resized(page: Page, width: int, height: int) -> Page:
@@ -236,8 +284,9 @@ def main() -> None:
     key = digest([asdict(design), [IMGSZ, digest(arguments.init.read_bytes())] if name == "detector" else []])[:8]
     files = [folder / f"{name}-{key}-{seed}.json" for seed in range(arguments.seeds or SEEDS[name])]
     folder.mkdir(parents=True, exist_ok=True)
+    prepare = partial(Detecting, arguments.ajmc, arguments.init, folder) if name == "detector" else Classifying
     with one_opencv_thread():
-        finish_runs(files, design, lambda: Detecting(arguments.ajmc, arguments.init, folder))
+        finish_runs(files, design, prepare)
     runs = [json.loads(file.read_bytes()) for file in files if file.exists()]
     if len(runs) < len(files):
         print("Another copy is making the last runs, and will print the result.")

@@ -21,7 +21,7 @@ from dla_cli.suggest import DEFAULT_STRATEGY, Strategy
 
 EXAMPLE = """
 dla suggest -n 10 | dla export - --to labelme -o next/
-dla suggest --model shapes-1 --strategy margin | dla export - --to csv -o next/
+dla suggest --model shapes-1 --strategy margin | dla export - --to shapes -o next/
 """
 
 

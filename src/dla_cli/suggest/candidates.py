@@ -53,12 +53,12 @@ class Candidates:
         return {index: self.workspace.for_caller(page) for index, page in enumerate(self._stored()) if index in wanted}
 
     def labelled(self) -> Iterator[Source]:
-        """The labelled pages of every split, in this dataset and in all that are not made from another."""
-        for name, dataset in self.workspace.manifest.datasets.items():
-            if name == self.selection.dataset or not dataset.recipe.inputs:
-                for page in self.workspace.pages(Selection(name)):
-                    if page.image and self._is_labelled(page):
-                        yield source_for(self.workspace.for_caller(page))
+        """The labelled pages of every split, in this dataset and then in all that are not made from another."""
+        real = (name for name, dataset in self.workspace.manifest.datasets.items() if not dataset.recipe.inputs)
+        for name in dict.fromkeys([self.selection.dataset, *real]):
+            for page in self.workspace.pages(Selection(name)):
+                if page.image and self._is_labelled(page):
+                    yield source_for(self.workspace.for_caller(page))
 
 
 def source_for(page: Page) -> Source:

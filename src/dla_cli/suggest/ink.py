@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dla_cli.errors import DlaError
+from dla_cli.augment.separators import BlankPage
 from dla_cli.geometry import boxes_of
 from dla_cli.images import Pixels, fit, to_grey
 from dla_cli.page import Page
@@ -15,10 +15,6 @@ from dla_cli.xycut.ink import Mask, find_ink
 _SIDE = 512
 _RIM = 0.03  # of each side: where a scan shows the edge of the paper
 _BLANK = 0.0005  # the share of ink below which a page holds no more than specks or its number
-
-
-class BlankPage(DlaError):
-    """A page with nothing to label. It is passed over, and is no failure."""
 
 
 def thumbnail(pixels: Pixels) -> Pixels:
@@ -33,7 +29,7 @@ def ink_of(small: Pixels) -> Mask:
     ink = np.zeros_like(small)
     ink[inner] = find_ink(small)[inner]
     if np.count_nonzero(ink) < _BLANK * ink.size:
-        raise BlankPage("the page is blank", "There is nothing to label.")
+        raise BlankPage
     return ink
 
 

@@ -18,9 +18,9 @@ _LEAST_MATCHES = 10
 _SAME_PRINT = 0.7  # correlation: copies of a page reach 0.95, and other pages of its book stay under 0.1
 
 
-def _print_area(ink: Mask) -> tuple[slice, slice]:
-    """The rows and columns that hold the ink, but for strays."""
-    (top, left), (bottom, right) = np.quantile(np.argwhere(ink), [0.01, 0.99], axis=0).astype(int)
+def _print_area(ink: Mask, shrink: int = 1) -> tuple[slice, slice]:
+    """The rows and columns that hold the ink, but for strays, on a picture `shrink` times smaller."""
+    (top, left), (bottom, right) = np.quantile(np.argwhere(ink), [0.01, 0.99], axis=0).astype(int) // shrink
     return np.s_[top : bottom + 1, left : right + 1]
 
 
@@ -47,18 +47,14 @@ class Look:
         stretched = cv2.normalize(small, small.copy(), 0, 255, cv2.NORM_MINMAX)
         finder = cv2.ORB.create(_CORNERS, nlevels=3, edgeThreshold=16)
         points, descriptors = finder.detectAndCompute(cv2.GaussianBlur(stretched, (0, 0), 1), None)
-        corners = np.array([point.pt for point in points], np.float32).reshape(-1, 2) / 2
+        corners = np.array([np.divide(point.pt, 2) for point in points], np.float32).reshape(-1, 2)
         picture = np.asarray(cv2.pyrDown(stretched), np.uint8)
-        return cls(
-            sketch_of(ink),
-            corners,
-            np.asarray(descriptors),
-            picture,
-            _print_area(cv2.dilate(ink, np.ones((2, 2), np.uint8))[::2, ::2]),
-        )
+        return cls(sketch_of(ink), corners, np.asarray(descriptors), picture, _print_area(ink, shrink=2))
 
     def agreement(self, other: "Look") -> float:
         """The correlation of the two pages' words, once `other` is laid over this one; 0 if it cannot be."""
+        if np.array_equal(self.picture, other.picture):  # even with too few corners to match
+            return 1.0
         move = _overlay(other, self)
         if move is None:
             return 0.0

@@ -7,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from dla_cli.errors import DlaError
+from dla_cli.augment.separators import BlankPage
+from dla_cli.errors import DlaError, UsageError
 from dla_cli.images import Pixels
 from dla_cli.models import find_model
 from dla_cli.page import Page
 from dla_cli.parallel import one_opencv_thread
 from dla_cli.reporter import Reporter
 from dla_cli.suggest import DEFAULT_STRATEGY, Strategy
+from dla_cli.suggest.adviser import Adviser
 from dla_cli.suggest.candidates import Candidates, source_for
-from dla_cli.suggest.ink import BlankPage, explained_by, ink_of, thumbnail, usual_share
-from dla_cli.suggest.judges import Judge
+from dla_cli.suggest.ink import explained_by, ink_of, thumbnail, usual_share
 from dla_cli.suggest.likeness import Look, Seen, Values, sketch_of
 from dla_cli.suggest.ranking import best_first, representatives
 from dla_cli.workspace import Selection, Workspace
@@ -24,6 +25,9 @@ from dla_cli.workspace.streams import map_sources
 
 SAMPLE = 400
 """With no model, the spread of layouts is judged on this many candidates."""
+
+MAX_LOOKS = 5000
+"""The most pages that are chosen, and the most labelled ones that they are compared with. Each stays in memory."""
 
 Ranked = Iterable[tuple[int, float]]
 """Candidates' indices with their scores, best first."""
@@ -45,14 +49,16 @@ def suggest(
     opened, selection, reporter = Workspace(workspace), Selection.parse(on), reporter or Reporter()
     found = find_model(model, opened.root) if model or opened.manifest.models else None
     candidates = Candidates.read(opened, selection, found.is_shape if found else _wants_shapes(opened, selection))
-    judge = found and Judge.open(found, opened.root, device, jobs)
-    strategy = strategy or (DEFAULT_STRATEGY if judge else None)
+    if min(count, len(candidates.images)) > MAX_LOOKS:
+        raise UsageError(f"-n is past the limit of {MAX_LOOKS:,} pages", "Ask for fewer, label them, and ask again.")
+    adviser = found and Adviser.open(found, opened.root, device, jobs)
+    strategy = strategy or (DEFAULT_STRATEGY if adviser else None)
     with one_opencv_thread():
         choice = _Choice(candidates, seed, jobs, reporter)
         if strategy == "random":
             ranked, how = choice.at_random(), "at random"
-        elif found and judge and strategy:
-            ranked, how = choice.by_doubt(judge, strategy), f"by the {strategy} of {found.name}"
+        elif found and adviser and strategy:
+            ranked, how = choice.by_doubt(adviser, strategy), f"by the {strategy} of {found.name}"
         else:
             ranked, how = choice.by_spread(), "to cover their layouts, as there is no model yet"
         chosen = dict(islice(choice.distinct(ranked), count))
@@ -66,7 +72,7 @@ def suggest(
         reporter.note(f"Passed over {passed}.")
     stored = candidates.whole(chosen)
     pages = [stored[index].but(rank=rank, score=round(chosen[index], 4)) for rank, index in enumerate(chosen, 1)]
-    return list(judge.drafts(map(source_for, pages), reporter)) if judge else pages
+    return list(adviser.drafts(map(source_for, pages), reporter)) if adviser else pages
 
 
 def _wants_shapes(workspace: Workspace, selection: Selection) -> bool:
@@ -84,10 +90,13 @@ class _Choice(Reporter):
         self.passed: Counter[str] = Counter()
         self._candidates, self._seed, self._jobs, self._reporter = candidates, seed, jobs, reporter
         self._seen, shares = Seen(), []
-        labelled = map_sources(_examined, candidates.labelled(), reporter, jobs, threads=True)
+        sources = candidates.labelled()
+        labelled = map_sources(_examined, islice(sources, MAX_LOOKS), reporter, jobs, threads=True)
         for look, share in filter(None, reporter.track(labelled, "Labelled pages")):
             self._seen.add(look)
             shares.append(share)
+        if next(sources, None):
+            reporter.note(f"Only the first {MAX_LOOKS:,} labelled pages are searched for repeats.")
         self._usual = usual_share(shares)
 
     def skip(self, error: DlaError) -> None:
@@ -100,10 +109,10 @@ class _Choice(Reporter):
     def at_random(self) -> Ranked:
         return ((int(index), 0.0) for index in best_first(np.zeros(len(self._candidates.images)), self._seed))
 
-    def by_doubt(self, judge: Judge, strategy: Strategy) -> Ranked:
+    def by_doubt(self, adviser: Adviser, strategy: Strategy) -> Ranked:
         total = len(self._candidates.images)
         doubts = np.full(total, -1.0)
-        judged = judge.doubts(self._candidates.bare(range(total)), strategy, self._usual, self)
+        judged = adviser.doubts(self._candidates.bare(range(total)), strategy, self._usual, self)
         for page, doubt in self._reporter.track(judged, "Candidates", total):
             doubts[int(page.id or 0)] = doubt
         return ((int(index), float(doubts[index])) for index in best_first(doubts, self._seed) if doubts[index] >= 0)

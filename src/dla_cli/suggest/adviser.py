@@ -17,7 +17,7 @@ from dla_cli.workspace.streams import Source
 
 
 @dataclass(frozen=True)
-class Judge:
+class Adviser:
     """An opened model."""
 
     model: Any
@@ -25,7 +25,7 @@ class Judge:
     jobs: int | None
 
     @classmethod
-    def open(cls, found: ModelFile, workspace: Path, device: str | None, jobs: int | None) -> "Judge":
+    def open(cls, found: ModelFile, workspace: Path, device: str | None, jobs: int | None) -> "Adviser":
         """On the named device, or else the best one."""
         if found.is_shape:
             from dla_cli.shape.classifier import Classifier
