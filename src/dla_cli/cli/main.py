@@ -16,7 +16,7 @@ from dla_cli.errors import DISK_FULL, INTERRUPTED, PIPE_CLOSED, DlaError
 # Each is a module of this package with a function `command` and its `EXAMPLE`.
 COMMANDS = (
     "ingest", "split", "synth", "augment", "train", "eval", "predict", "xycut", "order", "export", "export-mineru",
-    "suggest", "status",
+    "suggest", "status", "report",
 )  # fmt: skip
 
 _HEADLESS = (

@@ -1,1 +1,1 @@
-"""Pictures of pages and their blocks."""
+"""Pictures of pages and their blocks, and the HTML report on a workspace."""
