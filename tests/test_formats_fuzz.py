@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import label_files as files
+import pymupdf
 import pytest
 
 from dla_cli.errors import DlaError
@@ -27,7 +28,7 @@ VALUES = [
     "a" * 5000, [], [[]], [1], [1, 2], [[1, 2]] * 3, [0] * 8, {}, {"a": 1},
 ]  # fmt: skip
 WORDS = [b"", b"-1", b"0", b"1e-320", b"1e9", b"nan", b"9" * 5000, b"\0", b"\xff", b'"', b"<", b"&", b"\n", b"[", b"*a"]
-PARSERS = [*files.WRITERS, "yolo-yaml", "zip", "marks"]
+PARSERS = [*files.WRITERS, "yolo-yaml", "zip", "marks", "shapes"]
 
 
 def seeds(kind):
@@ -41,6 +42,17 @@ def seeds(kind):
         return files.put("src/data.yaml", "path: .\ntrain: p.txt\nval: [a, b]\nnames:\n  0: &a x\n  1: *a\n"), []
     if kind == "marks":
         return files.put("src/pages.dla", '{"id": "a", "fingerprint": "0", "name": "p", "labels": "model"}\n'), []
+    if kind == "shapes":
+        Path("src/p.txt").unlink(), Path("src/classes.txt").unlink()
+        with pymupdf.open() as document:
+            document.new_page(width=20, height=20), document.new_page(width=30, height=20)
+            document.save("src/d.pdf")
+        tables = [
+            'sep=;\r\nMy pages\r\nPage;"File name";Class;book;split\r\n;src\\p;c_mirror;a;val\r\n2.0;d.pdf;O;;\r\n',
+            "p.png\t\tL\nd.pdf\t1\tU\nd.pdf\t2\t'=x\n",
+            "Datei,Form,guess\np,C,L\np.png,C,L\n",
+        ]
+        return files.put("src/a.csv", "file,shape\np.png,plain\n"), [table.encode() for table in tables]
     image = base64.b64encode(Path("src/p.png").read_bytes()).decode()
     shapes = [
         {"label": "a", "points": ring, "shape_type": name, "mask": image} for name in ("polygon", "circle", "mask")

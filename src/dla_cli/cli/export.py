@@ -1,7 +1,7 @@
 """`dla export`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -12,16 +12,22 @@ from dla_cli.errors import UsageError
 EXAMPLE = """
 dla export real:test > test.jsonl
 dla export real --to labelme -o to-label
+dla suggest | dla export - --to shapes -o to-label
 dla export synth --to yolo -o synth-yolo
 """
 
 
 def command(
     selection: Annotated[
-        str, typer.Argument(metavar="DATASET[:SPLIT]", autocompletion=complete_selection, help="The pages to write.")
+        str,
+        typer.Argument(
+            metavar="DATASET[:SPLIT]",
+            autocompletion=complete_selection,
+            help="The pages to write. A file of page JSON, or -, chooses the workspace's pages that it names.",
+        ),
     ] = "real",
     to: Annotated[
-        Literal["jsonl", "coco", "yolo", "yolo-obb", "labelme", "page"], typer.Option(help="The format.")
+        Literal["jsonl", "coco", "yolo", "yolo-obb", "labelme", "page", "shapes"], typer.Option(help="The format.")
     ] = "jsonl",
     output: Annotated[
         Path | None,
@@ -38,18 +44,26 @@ def command(
 
     if str(output) == "-" and to != "jsonl":
         raise UsageError(f"{to} is a folder of files, and cannot go to stdout", "Name a folder with -o.")
-    if to == "jsonl" and (output is None or str(output) == "-"):
-        show_pages(exported_pages(workspace, selection))
-        return
     with reporting(quiet) as reporter:
-        summary = export(workspace, selection, to, output or f"{selection.replace(':', '-')}-{to}", reporter)
-    if as_json:
-        show_json(summary)
-        return
-    show(f"Wrote {summary['pages']} pages with {summary['regions']} regions to {summary['output']}, as {to}.")
+        if to == "jsonl" and (output is None or str(output) == "-"):
+            show_pages(exported_pages(workspace, selection, reporter))
+        elif as_json:
+            show_json(export(workspace, selection, to, output, reporter))
+        else:
+            _show(export(workspace, selection, to, output, reporter), quiet)
+
+
+def _show(summary: dict[str, Any], quiet: bool) -> None:
+    to = summary["to"]
+    held = "shapes" if to == "shapes" else "regions"
+    show(f"Wrote {summary['pages']} pages with {summary[held]} {held} to {summary['output']}, as {to}.")
     for what, count in summary["dropped"].items():
         show(f"  {to} drops {what}: {count}")
     if summary["drafts"]:
         show(f"{summary['drafts']} pages are drafts. Each stays a draft until its file is saved in a labelling tool.")
+    if to == "shapes" and summary["guesses"]:
+        show(
+            f"{summary['guesses']} pages have a model's guess. It counts only once you write it in the `shape` column."
+        )
     if summary["next"] and not quiet:
         show(f"Next, once they are corrected: {summary['next']}")

@@ -22,23 +22,30 @@ from dla_cli.page import DEFAULT_DPI
 EXAMPLE = """
 dla ingest labels/ --map classes.yaml
 dla ingest reports/ --prelabel pdf --pages 1-5
+dla ingest shapes.csv
 dla ingest demo:pages
 """
 
 Format = Literal[
-    "jsonl", "page", "alto", "coco", "labelme", "label-studio", "cvat", "voc", "yolo", "docbank", "mineru", "images"
-]
+    "jsonl", "page", "alto", "coco", "labelme", "label-studio", "cvat", "voc", "yolo", "docbank", "mineru",
+    "shapes", "images",
+]  # fmt: skip
 _SHOWN = 8
 
 
 def command(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SRC...", help="Files, folders, zips, - for page JSON, or demo:pages.")
+        list[str],
+        typer.Argument(metavar="SRC...", help="Files, folders, zips, - for page JSON, demo:pages or demo:shapes."),
     ],
     name: Annotated[str, typer.Option(autocompletion=complete_dataset, help="The dataset to add to.")] = "real",
     only: Annotated[
         Format | None,
-        typer.Option("--format", metavar="FORMAT", help="Read only labels of this format; `images` reads none."),
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="Read only labels of this format. `shapes` takes any folders as classes; `images` reads none.",
+        ),
     ] = None,
     document: Annotated[
         str | None, typer.Option(metavar="REGEX", help="Its first group in a file's name or path is the document.")
@@ -66,7 +73,7 @@ def command(
     """Add pages and their labels to a dataset.
 
     Recognises COCO, YOLO, LabelMe, Label Studio, CVAT, Pascal VOC, PAGE, ALTO, DocBank, MinerU's output, page JSON,
-    and plain images and PDFs.
+    page shapes in a CSV or a folder per class, and plain images and PDFs.
     """
     from dla_cli.ingest.options import IngestOptions
     from dla_cli.ingest.step import ingest
@@ -84,13 +91,17 @@ def command(
 def _show(summary: dict[str, Any], quiet: bool) -> None:
     for source in summary["sources"]:
         formats = ", ".join(f"{count} {name}" for name, count in source["formats"].items()) or "none"
-        show(f"Read {source['source']}: {source['pages']} pages ({formats}), {source['regions']} regions.")
+        held = ", ".join(f"{source[key]} {key}" for key in ("regions", "shapes") if source[key]) or "0 regions"
+        show(f"Read {source['source']}: {source['pages']} pages ({formats}), {held}.")
     for finding in summary["findings"]:
         show(f"  {finding['cause']}: {finding['count']} (first: {finding['first']})")
     if renamed := summary["renamed"]:
         show("Classes: " + ", ".join(f"{label} -> {name or 'dropped'}" for label, name in renamed.items()) + ".")
     labels = {"given": "labelled", "model": "drafts", "none": "unlabelled"}
-    kinds = ", ".join(f"{summary['labels'][key]} {word}" for key, word in labels.items() if key in summary["labels"])
+    counts = {word: summary["labels"].get(key) for key, word in labels.items()}
+    if shaped := sum(summary["shapes"].values()):
+        counts = {"with a shape": shaped, "with labelled regions": counts["labelled"], "drafts": counts["drafts"]}
+    kinds = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
     outcomes = ", ".join(f"{summary[key]} {key}" for key in ("added", "updated", "unchanged") if summary[key])
     show(f"Dataset {summary['dataset']} has {summary['pages']} pages ({kinds}); {outcomes}.")
     show_splits(summary["splits"])

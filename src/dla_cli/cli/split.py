@@ -25,7 +25,7 @@ def command(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
-    """Give train, val or test to the pages that have none, by document and with classes in balance."""
+    """Give train, val or test to the pages that have none, by document and with classes and shapes in balance."""
     from dla_cli.split.step import parse_ratios, split
 
     summary = split(workspace, dataset, ratios=parse_ratios(ratios), by=by, seed=seed, reassign=reassign)
@@ -44,9 +44,11 @@ def command(
 
 
 def show_splits(splits: dict[str, dict[str, Any]]) -> None:
-    """A table with a column for each split, and a row for each count and class."""
+    """A table with a column for each split, and a row for each count, class and shape."""
     parts = splits.values()
-    rows = [[key, *(part[key] for part in parts)] for key in ("documents", "pages", "labelled", "regions")]
-    for label in sorted({label for part in parts for label in part["classes"]}):
-        rows.append([f"  {label}", *(part["classes"].get(label, 0) for part in parts)])
+    rows = [[key, *(part[key] for part in parts)] for key in ("documents", "pages", "labelled")]
+    for title, key in (("regions", "classes"), ("shapes", "shapes")):
+        if labels := sorted({label for part in parts for label in part[key]}):
+            rows.append([title, *(sum(part[key].values()) for part in parts)])
+            rows += [[f"  {label}", *(part[key].get(label, 0) for part in parts)] for label in labels]
     show_table(["", *("unsplit" if name == "none" else name for name in splits)], rows)

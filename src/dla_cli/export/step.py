@@ -4,62 +4,81 @@ import os
 import shutil
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from dla_cli.errors import DISK_FULL, DlaError, UsageError
+from dla_cli.export.choosing import names_a_stream, selected_pages, streamed_pages
 from dla_cli.files import write_atomically
 from dla_cli.page import Block, Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Selection, Workspace, command_line
 
-Target = Literal["jsonl", "coco", "yolo", "yolo-obb", "labelme", "page"]
+Target = Literal["jsonl", "coco", "yolo", "yolo-obb", "labelme", "page", "shapes"]
+_FOR_LABELLING = ("labelme", "page", "shapes")
 
 
-def exported_pages(workspace: Path | str, selection: str = "real") -> Iterator[Page]:
-    """The pages of a fresh `DATASET[:SPLIT]`, whose `image` opens from the caller's folder."""
-    opened, chosen = Workspace(workspace), Selection.parse(selection)
-    opened.inputs([chosen])
-    return map(opened.for_caller, opened.pages(chosen))
+def exported_pages(workspace: Path | str, selection: str = "real", reporter: Reporter | None = None) -> Iterator[Page]:
+    """The pages of a fresh `DATASET[:SPLIT]`, or those that page JSON names, in a file or with `-` on standard input.
+
+    Their `image` opens from the caller's folder.
+    """
+    return _chosen(Workspace(workspace), selection, reporter or Reporter())[1]
+
+
+def _chosen(workspace: Workspace, selection: str, reporter: Reporter) -> tuple[str, Iterator[Page]]:
+    if names_a_stream(selection, workspace):
+        dataset, pages = streamed_pages(workspace, selection, reporter)
+        return dataset, map(workspace.for_caller, pages)
+    chosen = Selection.parse(selection)
+    return chosen.dataset, map(workspace.for_caller, selected_pages(workspace, chosen))
 
 
 def export(
-    workspace: Path | str, selection: str, to: Target, output: Path | str, reporter: Reporter | None = None
+    workspace: Path | str,
+    selection: str,
+    to: Target,
+    output: Path | str | None = None,
+    reporter: Reporter | None = None,
 ) -> dict[str, Any]:
     """Write a folder, or for `jsonl` a file, and return the summary that `--json` prints.
 
     A folder that has anything in it is never written to: it may hold somebody's corrections.
     """
-    output, opened = Path(output), Workspace(workspace)
+    opened, reporter = Workspace(workspace), reporter or Reporter()
+    default = "to-label" if names_a_stream(selection, opened) else f"{selection.replace(':', '-')}-{to}"
+    output = Path(output or default)
     own = ("datasets", ".staging", "manifest.yaml")
     if any(output.resolve().is_relative_to(opened.root.resolve() / name) for name in own):
         raise UsageError(f"{output} is one of the workspace's own files", "Choose another -o.")
-    pages = list(exported_pages(workspace, selection))
+    dataset, chosen = _chosen(opened, selection, reporter)
+    pages, record = list(chosen), opened.dataset(dataset)
     if to == "jsonl":
         dropped = _write_lines(pages, output)
     else:
-        record = opened.dataset(Selection.parse(selection).dataset)
-        pages, dropped = _write_folder(
-            pages, to, output, record.classes, record.summary.get("class_ids", {}), reporter or Reporter()
-        )
-    dataset = Selection.parse(selection).dataset
-    editable = to in ("labelme", "page") and opened.dataset(dataset).recipe.step == "ingest"
+        pages, dropped = _write_folder(pages, to, output, record.classes, record.summary.get("class_ids", {}), reporter)
+    editable = to in _FOR_LABELLING and record.recipe.step == "ingest"
+    shaped = pages if to in ("jsonl", "shapes") else []
     again = command_line("ingest", [output], name=None if dataset == "real" else dataset)
     return {
         "selection": selection,
         "to": to,
         "output": str(output),
         "pages": len(pages),
-        "regions": sum(len(page.blocks) for page in pages),
-        "drafts": sum(page.labels == "model" for page in pages),
+        "regions": 0 if to == "shapes" else sum(len(page.blocks) for page in pages),
+        "drafts": 0 if to == "shapes" else sum(page.labels == "model" for page in pages),
+        "shapes": sum(bool(page.given_shape) for page in shaped),
+        "guesses": sum(page.shape != page.given_shape for page in shaped),
         "dropped": dropped,
         "next": opened.here(again) if editable else None,
     }
 
 
 def _write_lines(pages: list[Page], output: Path) -> dict[str, int]:
+    """A file outlives the caller's folder, so its images are named in full."""
+    pages = [page.but(image=page.image and str(Path(page.image).resolve())) for page in pages]
     content = "".join(page.to_json() + "\n" for page in pages).encode()
     if output.is_dir():
         raise UsageError(f"{output} is a folder, and JSON Lines are one file", "Name a file with -o, or add --to.")
@@ -76,7 +95,7 @@ def _write_lines(pages: list[Page], output: Path) -> dict[str, int]:
 def _write_folder(
     pages: list[Page], to: Target, output: Path, classes: list[str], ids: dict[str, int], reporter: Reporter
 ) -> tuple[list[Page], dict[str, int]]:
-    from dla_cli.formats import coco, labelme, page_xml, yolo
+    from dla_cli.formats import coco, labelme, page_xml, shape_table, yolo
     from dla_cli.formats.writing import Export, items_of
 
     writers: dict[str, tuple[Callable[[Export], None], frozenset[str]]] = {
@@ -85,6 +104,7 @@ def _write_folder(
         "yolo-obb": (partial(yolo.write, oriented=True), yolo.HOLDS | {"turned boxes"}),
         "labelme": (labelme.write, labelme.HOLDS),
         "page": (page_xml.write, page_xml.HOLDS),
+        "shapes": (shape_table.write, shape_table.HOLDS),
     }
     write, holds = writers[to]
     kept = _exportable(pages, to)
@@ -116,14 +136,18 @@ def _exportable(pages: list[Page], to: Target) -> list[Page]:
     for page in pages:
         if page.image is None:
             raise DlaError(f"page {page.id!r} was stored without an image", "Export the dataset as jsonl.")
-    kept = [page for page in pages if page.labels != "none" or page.blocks or to in ("labelme", "page")]
+    kept = [page for page in pages if page.labels != "none" or page.blocks or to in _FOR_LABELLING]
+    if not kept and any(page.shape for page in pages):
+        raise DlaError(f"the pages have only shapes, which {to} cannot hold", "Export them with --to shapes.")
     if not kept:
         raise DlaError("none of the pages has labels", "Export them with --to labelme, label them, and ingest them.")
     return [page.but(blocks=[b if b.label else b.but(label="block") for b in page.blocks]) for page in kept]
 
 
-def _losses(pages: Iterable[Page], holds: frozenset[str]) -> Counter[str]:
-    losses: Counter[str] = Counter()
+def _losses(pages: list[Page], holds: frozenset[str]) -> Counter[str]:
+    if "shapes" in holds:
+        return Counter(regions=sum(len(page.blocks) for page in pages))
+    losses = Counter({"page shapes": sum(page.shape is not None for page in pages)})
     for block in (block for page in pages for block in page.blocks):
         if block.polygon and "outlines" not in holds:
             turned = "turned boxes" in holds

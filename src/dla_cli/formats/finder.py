@@ -42,6 +42,10 @@ class ImageFinder:
                     return _best(self._narrowed(candidates, folders, entry), name, folders, entry)
         return None
 
+    def names(self, *, beside: bool) -> set[str]:
+        """The folded, bare names of the source's images, and with `beside` of those around it."""
+        return {*self._inside, *(self._beside if beside else ())}
+
     def _indexes(self) -> Iterator[Index]:
         yield self._inside
         yield self._beside  # listed only when an image is not inside

@@ -1,7 +1,8 @@
 """Label files as pages, with no images needed."""
 
 import tempfile
-from pathlib import Path
+from collections import Counter
+from pathlib import Path, PureWindowsPath
 
 from dla_cli.errors import DlaError
 from dla_cli.formats.entry import Entry, Findings, Size, malformed
@@ -10,10 +11,14 @@ from dla_cli.formats.folders import bare, split_below
 from dla_cli.formats.frames import stretched
 from dla_cli.formats.outlines import to_blocks
 from dla_cli.formats.registry import FORMATS
+from dla_cli.formats.scans import as_text
+from dla_cli.formats.shape_labels import pdf_page_of, read_shapes
+from dla_cli.formats.shape_table import ShapeLabel
 from dla_cli.formats.source import Source
 from dla_cli.images import open_image, orientation
 from dla_cli.page import Origin, Page
 from dla_cli.reporter import Reporter
+from dla_cli.shapes import known_shape
 
 _FINE = 100_000  # fractions are tidied at this scale, as `to_blocks` rounds to hundredths
 
@@ -31,11 +36,32 @@ def labelled_pages(path: Path, reporter: Reporter) -> list[Page]:
                 pages.append(_page(entry, source, finder, findings))
             except DlaError as error:
                 reporter.skip(source.explained(error))
+        pages = _with_shapes(pages, read_shapes(source, None, bool(entries), Findings(), reporter), source)
     for cause, count in findings.counts.items():
         if any(entry.page is None for entry in entries):  # page JSON comes back unrepaired
             reporter.note(f"{path}: {cause}: {count}")
     if not pages:
         raise DlaError("it has no labels that can be read", f"Give labels as one of: {', '.join(FORMATS)}.", path)
+    return pages
+
+
+def _with_shapes(pages: list[Page], labels: list[ShapeLabel], source: Source) -> list[Page]:
+    """A shape joins the one page of its name that has blocks, or else is a page of its own."""
+    ids = Counter(page.id for page in pages)
+    places = {page.id: index for index, page in enumerate(pages) if ids[page.id] == 1}
+    for label in labels:
+        if not label.shape:
+            continue
+        name, number = as_text(bare(PureWindowsPath(label.image).name)), pdf_page_of(label)
+        name, shape = name if number is None else f"{name}-{number:04d}", known_shape(label.shape) or label.shape
+        if (index := places.pop(name, None)) is not None:
+            pages[index] = pages[index].but(shape=shape, shape_scores=None)
+        else:
+            split = label.split or split_below(source.root, Path(label.image))
+            image = source.shown(label.image).replace("\\", "/")
+            page = Page(id=name, image=image, split=split, labels="none", shape=shape, blocks=[])
+            origin = Origin(file=image, page=number, shapes=source.identity(label.file))
+            pages.append(page.but(document=label.document, origin=origin))
     return pages
 
 

@@ -21,7 +21,8 @@ _DEPTH = 3  # images/train/x.png
 class Mark(BaseModel):
     """`folder` and `name`, less an extension, are the exported image's. `written` hashes the exported label file.
 
-    `version` and `boxes` are the `version_of` and `boxes_hash` of the page when it was exported.
+    `version` and `boxes` are the `version_of` and `boxes_hash` of the page when it was exported, and `revision`
+    counts its corrections until then. `roots` are the real pages behind a derived page.
     """
 
     model_config = ConfigDict(defer_build=True)
@@ -37,6 +38,8 @@ class Mark(BaseModel):
     written: str | None = None
     version: str | None = None
     boxes: str | None = None
+    revision: int | None = None
+    roots: list[str] | None = None
 
 
 def version_of(page: Page) -> str:

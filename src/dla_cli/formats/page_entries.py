@@ -49,6 +49,11 @@ def _entry(file: Path, page: Page) -> Entry:
         document=page.document,
         split=page.split,
         direction=page.direction,
-        mark={"id": name, "fingerprint": page.fingerprint, "name": bare(Path(page.image or "").name)},
+        mark={
+            "id": name,
+            "fingerprint": page.fingerprint,
+            "name": bare(Path(page.image or "").name),
+            "revision": len((page.origin and page.origin.replaced) or ()),
+        },
         page=page,
     )

@@ -85,9 +85,14 @@ def read_lines(path: Path) -> list[str]:
 
 def first_line(path: Path) -> str:
     """The start of the first line that is not blank, enough to tell a text file's format."""
+    return head_of(path, 8192).lstrip().partition("\n")[0]
+
+
+def head_of(path: Path, length: int) -> str:
+    """The start of a file of unknown kind, which need not be text."""
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(8192).lstrip().partition("\n")[0]
+            return file.read(length)
     except OSError as error:
         raise unreadable(path, error) from None
 

@@ -16,7 +16,7 @@ from dla_cli.formats.scans import SCAN_SUFFIXES, walk
 from dla_cli.formats.yolo_config import dataset_files
 from dla_cli.reporter import Reporter
 
-_NOT_READ = frozenset({".zip", ".heic", ".heif", ".avif", ".djvu", ".ndjson", ".csv", ".hocr"})
+_NOT_READ = frozenset({".zip", ".heic", ".heif", ".avif", ".djvu", ".ndjson", ".hocr", ".xlsx", ".xls", ".ods"})
 
 
 @dataclass
@@ -89,7 +89,7 @@ class Source:
             suffix = file.suffix.lower()
             if suffix in _NOT_READ:
                 findings.add(f"{suffix} files ignored", file)
-            if suffix not in LABEL_SUFFIXES or only == "images":
+            if suffix not in LABEL_SUFFIXES or only in ("images", "shapes"):
                 continue
             try:
                 found += reader.read(file, findings)

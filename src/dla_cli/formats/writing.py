@@ -30,7 +30,7 @@ class Item:
     @property
     def inline_mark(self) -> dict[str, Any]:
         """The mark for a label file, so that the page is known even if the file is moved."""
-        return self.mark.model_dump(include={"id", "fingerprint", "name", "document", "labels", "version", "boxes"})
+        return self.mark.model_dump(exclude={"folder", "split", "direction", "written"}, exclude_none=True)
 
 
 @dataclass
@@ -79,8 +79,9 @@ def items_of(pages: Iterable[Page]) -> list[Item]:
         wish = _UNSAFE.sub("_", bare(str(page.id)).encode()[:_NAME_BYTES].decode(errors="ignore")) or "page"
         name = wish if folded(wish) not in taken else f"{wish}~{digest(str(page.id))[:8]}"
         taken.add(folded(name))
-        known = page.model_dump(include={"document", "split", "direction", "labels"})
+        known = page.model_dump(include={"document", "split", "direction", "labels", "roots"})
         known |= {"version": version_of(page), "boxes": boxes_hash(page)}
+        known["revision"] = len((page.origin and page.origin.replaced) or ()) or None
         items.append(Item(page, Mark(id=str(page.id), fingerprint=page.fingerprint or "", name=name, **known)))
     return items
 

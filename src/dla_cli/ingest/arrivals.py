@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from dla_cli.classes import normal
 from dla_cli.formats.entry import Findings
 from dla_cli.formats.folders import bare, document_for, folded, split_below
 from dla_cli.formats.marks import Mark, Marks, boxes_hash
 from dla_cli.formats.scans import as_text
+from dla_cli.formats.shape_table import ShapeLabel
 from dla_cli.formats.source import Source
 from dla_cli.ingest.loading import Loader
 from dla_cli.ingest.pairing import Pair
@@ -20,7 +22,8 @@ from dla_cli.reporter import Reporter
 class Arrival:
     """A page whose id is only a wish. Of a page from our export, `untouched` says that its label file is as exported,
     and `same_boxes` that its classes and boxes are, though the file may have been saved.
-    `renamed` says that the map changed a class.
+    `renamed` says that the map changed a class. `row` names the table's row that gave the shape, and `class_name`
+    is the shape as its row or folder spells it.
     """
 
     page: Page
@@ -30,6 +33,12 @@ class Arrival:
     classes: Mapping[str, int] | None = None
     same_boxes: bool = False
     renamed: bool = False
+    row: str | None = None
+    class_name: str | None = None
+
+    def is_class(self, document: str | None) -> bool:
+        """Whether a document's name is only that of the page's shape."""
+        return bool(document and self.class_name and normal(document) == normal(self.class_name))
 
 
 def arrivals_of(
@@ -50,10 +59,10 @@ def arrivals_of(
             findings.update(loaded.findings)
             if pair.presumed_empty:
                 findings.add("images with no label file taken as empty pages, as YOLO has it", pair.scan.path)
-            yield _arrival(loaded.page, pair, source, marks)
+            yield _arrival(loaded.page, pair, source, marks, findings)
 
 
-def _arrival(page: Page, pair: Pair, source: Source, marks: Marks) -> Arrival:
+def _arrival(page: Page, pair: Pair, source: Source, marks: Marks, findings: Findings) -> Arrival:
     scan, entry = pair.scan, pair.entry
     name = as_text((entry and entry.name) or bare(scan.path.stem))
     document = document_for(name, scan.path) if scan.number is None else name
@@ -66,6 +75,7 @@ def _arrival(page: Page, pair: Pair, source: Source, marks: Marks) -> Arrival:
         page=scan.number,
         dpi=page.origin.dpi if page.origin else None,
         labels=source.identity(entry.file) if entry else None,
+        shapes=source.identity(entry.file) if entry and page.given_shape else None,
     )
     if page.id is None:
         page = page.but(id=name if scan.number is None else f"{name}-{scan.number:04d}")
@@ -73,6 +83,11 @@ def _arrival(page: Page, pair: Pair, source: Source, marks: Marks) -> Arrival:
     kind = entry.format if entry else "yolo" if pair.presumed_empty else "pdf" if scan.is_pdf else "images"
     arrival = Arrival(page, kind, classes=entry.classes if entry else None)
     mark = marks.of(scan.path, entry.mark if entry else None)
+    if pair.shape:
+        _give_shape(arrival, pair.shape, source, findings if mark is None else Findings())
+        page, split = arrival.page, arrival.page.split
+    if mark and mark.roots:  # even if it has been moved or changed: a lineage too many does no harm
+        page = arrival.page = page.but(roots=mark.roots)
     # A label file that was copied to label another image carries a mark that is not that image's.
     if mark and (mark.fingerprint == page.fingerprint or folded(mark.name) == folded(name)):
         arrival.mark = mark
@@ -82,6 +97,25 @@ def _arrival(page: Page, pair: Pair, source: Source, marks: Marks) -> Arrival:
         known = {"split": split or mark.split, "direction": page.direction or mark.direction}
         arrival.page = page.but(**known, id=mark.id, document=mark.document or page.document, labels=labels)
     return arrival
+
+
+def _give_shape(arrival: Arrival, label: ShapeLabel, source: Source, findings: Findings) -> None:
+    """A class is never a document, as `C/001.png` or `C_001.png` would have it: a split would hold it out whole."""
+    page = arrival.page
+    document, arrival.class_name = page.document, label.folder or label.shape
+    if arrival.is_class(document):
+        document = label.document or str(page.id)
+        if not label.document:
+            findings.add("pages whose names give no document, each taken as one", page.id)
+    elif label.row is not None:
+        document = label.document or document
+    arrival.page = page.but(document=document, split=label.split or page.split)
+    if label.shape:
+        origin = (page.origin or Origin()).but(shapes=source.identity(label.file))
+        arrival.page = arrival.page.but(shape=label.shape, shape_scores=None, origin=origin)
+        arrival.row = None if label.row is None else source.shown(label.where)
+    if arrival.format in ("images", "pdf"):
+        arrival.format = "shapes"
 
 
 def document_by(pattern: re.Pattern[str], page: Page) -> str | None:

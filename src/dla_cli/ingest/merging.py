@@ -1,5 +1,6 @@
 """Adding pages to a dataset: which are the same page, whose labels stand, and which split each has."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -8,10 +9,14 @@ from dla_cli.errors import DlaError
 from dla_cli.formats.entry import Findings
 from dla_cli.formats.marks import version_of
 from dla_cli.ingest.arrivals import Arrival
+from dla_cli.ingest.history import blocks_key, replaced_by, replaced_on, shape_key
 from dla_cli.page import SPLITS, Block, Origin, Page, Split
+from dla_cli.split.assign import split_of_roots
 
 _GIVEN = 3
 _TOLERANCE = 0.5  # pixels by which a format may round a block that was not edited
+_BEHIND_EXPORT = "pages corrected since this export, and not in it, kept (--replace takes the export's)"
+_BEHIND_FILE = "pages corrected since these labels were read, kept (--replace takes these again)"
 
 
 class Merger:
@@ -24,10 +29,30 @@ class Merger:
         self._by_file = {_file_of(page): key for key, page in self.pages.items() if page.origin}
         self._had_split = {key for key, page in self.pages.items() if page.split}
         self._copies: Counter[str] = Counter()
-        self._refused: dict[str, list[Page]] = {}
+        self._refused: dict[str, list[tuple[Page, str]]] = {}
 
-    def add(self, arrival: Arrival) -> None:
-        """Add a new page, or update the one that it is."""
+    def add(self, arrivals: list[Arrival]) -> None:
+        """Add one source's new pages, and update those that are known."""
+        self._follow_moves(arrivals)
+        for arrival in arrivals:
+            self._add(arrival)
+
+    def _follow_moves(self, arrivals: list[Arrival]) -> None:
+        """A file that was moved into a class folder is the same page: that is how such labels are corrected."""
+        files = {_file_of(arrival.page) for arrival in arrivals}
+        strangers = {
+            (page.fingerprint, Path(str(_file_of(page)[0])).name): page
+            for arrival in arrivals
+            if arrival.class_name and not arrival.row and _file_of(page := arrival.page) not in self._by_file
+        }
+        for file, key in list(self._by_file.items()) if strangers else []:
+            old, path = self.pages[key], Path(str(file[0]))
+            if file not in files and (old.fingerprint, path.name) in strangers and not os.path.lexists(path):
+                moved = _file_of(strangers.pop((old.fingerprint, path.name)))
+                self.pages[key] = old.but(origin=_origin(old).but(file=moved[0]))
+                self._by_file[moved] = self._by_file.pop(file)
+
+    def _add(self, arrival: Arrival) -> None:
         page, mark = arrival.page, arrival.mark
         exported = self.pages.get(mark.id) if mark else None
         if exported and mark and exported.fingerprint not in (mark.fingerprint, page.fingerprint):
@@ -38,7 +63,11 @@ class Merger:
             self._by_file[_file_of(new)] = str(new.id)
         else:
             new = self._from_export(old, arrival) if exported else self._from_file(old, page)
-            new = new.but(split=old.split or page.split, document=page.document if self.regroup else old.document)
+            new = _with_shape_of(page if self._takes_shape(old, arrival, bool(exported)) else old, new)
+            if new.origin or replaced_by(old, new):
+                new = new.but(origin=_origin(new).but(replaced=replaced_by(old, new)))
+            document = page.document if self.regroup or arrival.is_class(old.document) else old.document
+            new = new.but(split=old.split or page.split, document=document, roots=old.roots or page.roots)
             if old.split and page.split not in (None, old.split):
                 self.findings.add("pages that keep the split they have, not the source's", old.id)
         self.outcomes["added" if old is None else "unchanged" if new.to_json() == old.to_json() else "updated"] += 1
@@ -56,32 +85,54 @@ class Merger:
         page = arrival.page
         page = page.but(blocks=_with_what_formats_lose(page.blocks, old.blocks, arrival.format))
         unedited = old.fingerprint == page.fingerprint and _plain(page.blocks) == _plain(old.blocks)
-        if old.labels == "model" and arrival.format == "coco":
-            page = page.but(labels="model" if unedited or (arrival.renamed and arrival.same_boxes) else "given")
+        if arrival.format == "coco" and _was_draft(arrival, old):
+            differed = arrival.renamed or (arrival.mark and arrival.mark.version != version_of(old))
+            page = page.but(labels="model" if unedited or (differed and arrival.same_boxes) else "given")
         untouched = arrival.untouched and not arrival.renamed
         if untouched or (unedited and page.labels == old.labels and arrival.format != "jsonl"):
-            if old.labels == "model":
+            if _was_draft(arrival, old) and arrival.format != "shapes":
                 self.findings.add("exported drafts that stay drafts, as they were not edited or saved", old.id)
             return old
         if self._outranks(old, page):
             return old
         if _is_behind(arrival, old) and not self.replace:
-            cause = "pages corrected since this export, and not in it, kept (--replace takes the export's)"
-            self.findings.add(cause, old.id)
+            self.findings.add(_BEHIND_EXPORT, old.id)
             return old
         labels = page.origin and page.origin.labels
         new = _updated(old, page.but(origin=old.origin))
-        return old if new.to_json() == old.to_json() else new.but(origin=(old.origin or Origin()).but(labels=labels))
+        return old if new.to_json() == old.to_json() else new.but(origin=_origin(old).but(labels=labels))
 
     def _from_file(self, old: Page, page: Page) -> Page:
         if self._outranks(old, page):
             return old
-        before, now = (old.origin or Origin()).labels, (page.origin or Origin()).labels
+        before, now = _origin(old).labels, _origin(page).labels
         if _standing(old) == _GIVEN and now != before and not self.replace:
-            if old.fingerprint != page.fingerprint or not _same(page.blocks, old.blocks):
-                self._refused.setdefault(str(now), []).append(old)
+            if old.fingerprint == page.fingerprint and _same(page.blocks, old.blocks):
+                return old
+            if blocks_key(page) in replaced_on(old):
+                self.findings.add(_BEHIND_FILE, old.id)
+            else:
+                self._refused.setdefault(str(now), []).append((old, f"other labels, from {before}"))
             return old
         return _updated(old, page)
+
+    def _takes_shape(self, old: Page, arrival: Arrival, exported: bool) -> bool:
+        """The rules are those for blocks: a guess never replaces a given shape, and another source's needs a say."""
+        page = arrival.page
+        if page.shape is None or old.given_shape is None:
+            return page.shape is not None
+        if page.shape == old.shape or page.given_shape is None:
+            return False
+        before, now = _origin(old).shapes, _origin(page).shapes
+        if self.replace or _is_own(before, now):
+            return True
+        if shape_key(page) in _replaced_since(arrival if exported else None, old):
+            self.findings.add(_BEHIND_EXPORT if exported else _BEHIND_FILE, old.id)
+            return False
+        if not exported:
+            source = f", from {before}" if before else ""
+            self._refused.setdefault(str(now), []).append((old, f"the shape {old.shape!r}, not {page.shape!r}{source}"))
+        return exported
 
     def _outranks(self, old: Page, page: Page) -> bool:
         """Whether `old` has labels that `page` must not replace. Drafts for pixels that have changed are void."""
@@ -96,13 +147,16 @@ class Merger:
         """One error for each label file that would have replaced another's labels."""
         errors = []
         for file, pages in self._refused.items():
-            more = f" and {len(pages) - 1} more have" if len(pages) > 1 else " has"
-            cause = f"page {pages[0].id!r}{more} other labels, from {pages[0].origin and pages[0].origin.labels}"
+            (page, what), more = pages[0], f", and {len(pages) - 1} more differ" if len(pages) > 1 else ""
+            cause = f"page {page.id!r} has {what}{more}"
             errors.append(DlaError(cause, "They were kept; add --replace to take these instead.", Path(file)))
         return errors
 
     def share_splits(self, elsewhere: Mapping[str, Split]) -> None:
-        """Give equal pixels one split: the one that they had in the workspace, or else the most held out."""
+        """Give equal pixels one split: the one that they had in the workspace, or else the most held out.
+
+        A page that was made from others takes the most held out of theirs.
+        """
         settled = dict(elsewhere)
         for key, page in self.pages.items():
             if key in self._had_split and page.fingerprint and page.split:
@@ -112,9 +166,11 @@ class Merger:
                 if page.split == split and page.fingerprint:
                     settled.setdefault(page.fingerprint, split)
         for key, page in self.pages.items():
-            if (shared := settled.get(page.fingerprint or "")) and shared != page.split:
+            inherited = split_of_roots(page, settled)
+            if (shared := inherited or settled.get(page.fingerprint or "")) and shared != page.split:
                 if page.split:
-                    self.findings.add("pages moved to the split of a page with the same pixels", key)
+                    whose = "that they were made from" if inherited else "with the same pixels"
+                    self.findings.add(f"pages moved to the split of a page {whose}", key)
                 self.pages[key] = page.but(split=shared)
 
 
@@ -124,9 +180,36 @@ def _file_of(page: Page) -> tuple[str | None, int]:
 
 def _is_behind(arrival: Arrival, old: Page) -> bool:
     """Whether an export only repeats what the page was before another file corrected it. Its own file may undo."""
-    changed = arrival.mark is not None and arrival.mark.version != version_of(old)
-    elsewhere = (old.origin or Origin()).labels != (arrival.page.origin or Origin()).labels
-    return arrival.same_boxes and changed and elsewhere and old.labels == "given"
+    if old.labels != "given" or _is_own(_origin(old).labels, _origin(arrival.page).labels):
+        return False
+    if arrival.format == "jsonl":
+        key = blocks_key(arrival.page)
+        return key in _replaced_since(arrival, old) and key != blocks_key(old)
+    return arrival.same_boxes and arrival.mark is not None and arrival.mark.version != version_of(old)
+
+
+def _replaced_since(export: Arrival | None, old: Page) -> list[str]:
+    return replaced_on(old)[export and export.mark and export.mark.revision :]
+
+
+def _is_own(before: str | None, now: str | None) -> bool:
+    """Whether labels come from the file that gave the last ones. Standard input is never the same file twice."""
+    return before == now and Path(now or "-").parts[0] != "-"
+
+
+def _was_draft(arrival: Arrival, old: Page) -> bool:
+    """Whether the export showed a draft: the workspace's, or that of the stream which chose the page."""
+    return old.labels == "model" or (old.labels != "given" and bool(arrival.mark and arrival.mark.labels == "model"))
+
+
+def _origin(page: Page) -> Origin:
+    return page.origin or Origin()
+
+
+def _with_shape_of(source: Page, page: Page) -> Page:
+    shapes = _origin(source).shapes
+    origin = _origin(page).but(shapes=shapes) if page.origin or shapes else None
+    return page.but(shape=source.shape, shape_scores=source.shape_scores, origin=origin)
 
 
 def _standing(page: Page) -> int:
@@ -140,6 +223,7 @@ def _updated(old: Page, page: Page) -> Page:
     """`page`, with the id of `old`, and what else only `old` knows."""
     image = old.image if old.fingerprint == page.fingerprint else page.image
     known = {"id": old.id, "direction": page.direction or old.direction, "image": image}
+    known |= old.model_dump(include={"shape", "shape_scores"})
     return page.model_copy(update={**(old.model_extra or {}), **(page.model_extra or {}), **known})
 
 

@@ -1,28 +1,27 @@
-"""Class names: the user's map, one spelling across sources, and the order and ids that label files declare."""
+"""Blocks' class names: one spelling across sources, and the order and ids that label files declare."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from dla_cli.classes import ClassMap, normal
+from dla_cli.classes import normal
 from dla_cli.formats.entry import Findings
 from dla_cli.ingest.arrivals import Arrival
+from dla_cli.ingest.maps import Renamer
 
 
 class ClassNames:
     """`known` are the dataset's classes so far, and `ids` the numbers that their label files gave them."""
 
-    def __init__(self, known: Iterable[str], ids: Mapping[str, int], class_map: ClassMap) -> None:
-        self.known, self.ids, self.class_map = list(known), dict(ids), class_map
+    def __init__(self, known: Iterable[str], ids: Mapping[str, int]) -> None:
+        self.known, self.ids = list(known), dict(ids)
         self.renamed: dict[str, str | None] = {}
-        self._rules_used: set[str | None] = set()
 
-    def apply(self, arrivals: list[Arrival], findings: Findings) -> list[str]:
+    def apply(self, arrivals: list[Arrival], mapped: Renamer, findings: Findings) -> list[str]:
         """Rename the blocks of one source's pages, in place, and return the classes that it labels or declares."""
         counts = Counter(str(block.label) for arrival in arrivals for block in arrival.page.blocks)
         lists = {id(arrival.classes): arrival.classes for arrival in arrivals if arrival.classes}
         declared = {name: number for classes in lists.values() for name, number in classes.items()}
-        names = self._names([*declared, *sorted(counts.keys() - declared.keys())])
+        names = self._names({label: mapped(label) for label in [*declared, *sorted(counts.keys() - declared.keys())]})
         for label, count in counts.items():
             if names[label] != label:
                 self.renamed[label] = names[label]
@@ -45,24 +44,11 @@ class ClassNames:
         self.known += [name for name in (classes if declared else sorted(classes)) if name not in self.known]
         return classes
 
-    def _names(self, labels: list[str]) -> dict[str, str | None]:
+    def _names(self, mapped: dict[str, str | None]) -> dict[str, str | None]:
         """`Title` joins a known `title`, unless its own source tells two such spellings apart."""
-        mapped = {label: self._mapped(label) for label in labels}
         own = Counter(normal(name) for name in set(mapped.values()) if name is not None)
         for label, name in mapped.items():
             if name is not None and name not in self.known and own[normal(name)] == 1:
                 twins = [known for known in self.known if normal(known) == normal(name)]
                 mapped[label] = twins[0] if len(twins) == 1 else name
         return mapped
-
-    def _mapped(self, label: str) -> str | None:
-        """Accents are composed, so that a name typed on macOS is the same class as on Windows."""
-        spelled = label if self.class_map.rule(label) else unicodedata.normalize("NFC", label)
-        self._rules_used.add(self.class_map.rule(spelled))
-        name = self.class_map(spelled)
-        return name and unicodedata.normalize("NFC", name)
-
-    @property
-    def unused_rules(self) -> list[str]:
-        """The map's keys that matched no label."""
-        return [key for key in self.class_map.rules if key not in self._rules_used]

@@ -11,6 +11,8 @@ from dla_cli.formats.finder import names_of, nearness
 from dla_cli.formats.folders import bare, folded
 from dla_cli.formats.registry import FORMATS
 from dla_cli.formats.scans import Scan, natural_key, scans_of
+from dla_cli.formats.shape_labels import read_shapes, shapes_by_scan
+from dla_cli.formats.shape_table import ShapeLabel
 from dla_cli.formats.source import Source
 from dla_cli.page import Split
 from dla_cli.reporter import Reporter
@@ -21,27 +23,42 @@ _RICHEST_FIRST = {name: rank for rank, name in enumerate(FORMATS)}
 @dataclass(slots=True)
 class Pair:
     """A page to load. `presumed_empty` is YOLO's convention for an image with no label file, whose `split` is
-    that of its folder's other images.
+    that of its folder's other images. `shape` is apart from `entry`, which gives the blocks.
     """
 
     scan: Scan
     entry: Entry | None = None
     presumed_empty: bool = False
     split: Split | None = None
+    shape: ShapeLabel | None = None
 
 
 def pair_up(source: Source, only: str | None, findings: Findings, reporter: Reporter) -> list[Pair]:
     """The source's pages in natural order. An image whose labels cannot be read is left out with them."""
     entries = source.entries(only, findings, reporter)
-    if only not in (None, "images") and not entries and not source.broken:
-        raise DlaError(f"it has no {only} labels", "Leave out --format, so that it is recognised.", source.given)
-    if not entries and not source.images and not source.broken:
-        remedy = f"Name images, PDFs, or labels in one of these formats: {', '.join(FORMATS)}."
-        raise DlaError("it has no pages, and no labels in a known format", remedy, source.given)
+    labels = read_shapes(source, only, bool(entries), findings, reporter)
+    if not entries and not labels and not source.broken:
+        _require_bare_images(source, only)
     claims, spoiled = _claims(source, entries, findings, reporter)
     pairs = [Pair(scan, _choose(scan, rivals, source, findings, reporter)) for scan, rivals in claims.items()]
     pairs += _unlabelled(source, entries, pairs, spoiled, findings, reporter)
+    if labels:
+        shapes = shapes_by_scan(source, labels, reporter)
+        for pair in pairs:
+            pair.shape = shapes.pop(pair.scan, None)
+        pairs += [Pair(scan, shape=label) for scan, label in shapes.items()]
     return sorted(pairs, key=lambda pair: (natural_key(pair.scan.path), pair.scan.number or 0))
+
+
+def _require_bare_images(source: Source, only: str | None) -> None:
+    if only == "shapes":
+        remedy = "Name a folder with a folder for each class, or a CSV with the columns `file` and `shape`."
+        raise DlaError("it has no page shapes", remedy, source.given)
+    if only not in (None, "images"):
+        raise DlaError(f"it has no {only} labels", "Leave out --format, so that it is recognised.", source.given)
+    if not source.images:
+        remedy = f"Name images, PDFs, a CSV of page shapes, or labels in one of these formats: {', '.join(FORMATS)}."
+        raise DlaError("it has no pages, and no labels in a known format", remedy, source.given)
 
 
 def _claims(

@@ -1,6 +1,5 @@
 """`dla ingest`: add sources to a dataset."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -17,11 +16,13 @@ from dla_cli.images import compact, encode, fingerprint
 from dla_cli.ingest.arrivals import Arrival, arrivals_of, document_by
 from dla_cli.ingest.drafting import Drafter
 from dla_cli.ingest.loading import Loader
+from dla_cli.ingest.maps import Maps
 from dla_cli.ingest.merging import Merger
 from dla_cli.ingest.naming import ClassNames
 from dla_cli.ingest.options import IngestOptions
 from dla_cli.ingest.pairing import pair_up
-from dla_cli.ingest.summary import class_gaps, summarise
+from dla_cli.ingest.shape_names import ShapeNames
+from dla_cli.ingest.summary import class_gaps, shape_warnings, source_counts, summarise
 from dla_cli.page import Origin
 from dla_cli.reporter import Reporter
 from dla_cli.split.step import splits_elsewhere
@@ -45,13 +46,16 @@ def ingest(
         cause = f"dataset {options.name!r} was made by `dla {previous.recipe.step}`"
         raise DlaError(cause, "Choose another --name.", opened.root)
     recorded = previous.summary if previous else {}
-    names = ClassNames(previous.classes if previous else [], recorded.get("class_ids", {}), ClassMap.read(options.map))
+    names = ClassNames(previous.classes if previous else [], recorded.get("class_ids", {}))
+    maps = Maps(ClassMap.read(options.map), recorded.get("maps", {}))
+    known_shapes = [shape for part in previous.splits.values() for shape in part.shapes or ()] if previous else []
+    shapes = ShapeNames(known_shapes, reporter, replace=options.replace)
     labelling: dict[str, list[str]] = dict(recorded.get("classes_by_source", {}))
     drafter = None if options.prelabel in (None, "pdf") else Drafter(str(options.prelabel), opened.root)
     findings, read = Findings(), []
     old_pages = opened.pages(Selection(options.name)) if previous else []
     merger = Merger(old_pages, findings, replace=options.replace, regroup=bool(options.document))
-    with DatasetDraft.open(opened, options.name, _recipe(sources, options, names.class_map)) as draft:
+    with DatasetDraft.open(opened, options.name, _recipe(sources, options, maps.given.class_map)) as draft:
         reading = _Reading(draft, options, jobs, findings, reporter, drafter)
         for index, source in enumerate(map(str, sources)):
             try:
@@ -61,14 +65,14 @@ def ingest(
                     raise
                 reporter.skip(error)
                 continue
-            classes = names.apply(arrivals, findings)
+            classes: list[str] = []
+            for renamer, group in maps.groups(source, arrivals, findings):
+                classes += [name for name in names.apply(group, renamer, findings) if name not in classes]
+                shapes.apply(group, renamer)
             if classes and any(arrival.mark is None and arrival.page.labels == "given" for arrival in arrivals):
                 labelling[as_text(source)] = classes
-            for arrival in arrivals:
-                merger.add(arrival)
-            formats = Counter(arrival.format for arrival in arrivals)
-            regions = sum(len(arrival.page.blocks) for arrival in arrivals)
-            read.append({"source": source, "pages": len(arrivals), "regions": regions, "formats": dict(formats)})
+            merger.add(arrivals)
+            read.append(source_counts(source, arrivals))
         if not any(source["pages"] for source in read):
             where = ", ".join(map(str, sources))
             if reporter.skipped:
@@ -79,15 +83,18 @@ def ingest(
         merger.share_splits(splits_elsewhere(opened, options.name))
         used = _write(merger, draft)
         summary = {**recorded, "class_ids": names.ids, "classes_by_source": labelling}
+        summary |= {"maps": maps.recorded} if maps.recorded else {}
         draft.commit([name for name in names.known if name in used], summary)
-    warnings = class_gaps(labelling, used) + [f"The map's rule {key!r} matched no label." for key in names.unused_rules]
-    done = {"sources": read, **merger.outcomes, "renamed": names.renamed, "warnings": warnings}
+    warnings = class_gaps(labelling, used) + shape_warnings(merger.pages.values())
+    warnings += [f"The map's rule {key!r} matched no label." for key in maps.given.unused_rules]
+    done = {"sources": read, **merger.outcomes, "renamed": names.renamed | shapes.renamed, "warnings": warnings}
     return summarise(opened, options.name, merger.pages.values(), findings, reporter) | done
 
 
 def _check(options: IngestOptions) -> None:
-    if options.format not in (None, "images", *FORMATS):
-        raise UsageError(f"there is no format {options.format!r}", f"The formats are: {', '.join(FORMATS)}, images.")
+    formats = (*FORMATS, "shapes", "images")
+    if options.format not in (None, *formats):
+        raise UsageError(f"there is no format {options.format!r}", f"The formats are: {', '.join(formats)}.")
     _ = options.document_pattern, options.page_ranges
 
 
@@ -160,5 +167,5 @@ class _Reading:
             mark = fingerprint(pixels)
             name = f"{index}-{number:05d}-{mark}.png"
             (self.draft.images / name).write_bytes(encode(pixels, ".png"))
-            origin = Origin(file=f"demo:{page.id}", labels="demo:")
+            origin = Origin(file=f"demo:{page.id}", labels="demo:", shapes=page.shape and "demo:")
             yield Arrival(page.but(image=name, fingerprint=mark, origin=origin), "demo")

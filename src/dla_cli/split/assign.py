@@ -1,4 +1,4 @@
-"""Which split each page gets. Pages of one document, and pages with the same pixels, stay together."""
+"""Which split each page gets. Pages of one document, and those of or from the same pixels, stay together."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from dla_cli.errors import DlaError
 from dla_cli.geometry import Floats
 from dla_cli.page import SPLITS, Page, Split
-from dla_cli.split import By, Ratios
+from dla_cli.split import By, Ratios, is_labelled
 from dla_cli.split.balance import deal
 
 
@@ -20,27 +20,32 @@ def assign(
     The exception: where the pages came with train and val only, whole training documents become test.
     """
     known = {page.fingerprint: page.split for page in pages if page.split and page.fingerprint} | dict(elsewhere)
-    splits = [page.split or known.get(page.fingerprint or "") for page in pages]
+    splits = [page.split or split_of_roots(page, known) or known.get(page.fingerprint or "") for page in pages]
     had_test = "test" in splits
     groups = groups_of(pages, by)
     _follow_documents(groups, pages, splits)
     free = [group for group in groups if splits[group[0]] is None]
-    labelled = [group for group in free if any(pages[index].labels == "given" for index in group)]
+    labelled = list(map(is_labelled, pages))
     # With no labels anywhere the pages are split all the same, for the labels that they will get.
-    counted = [page.labels == "given" for page in pages] if any(p.labels == "given" for p in pages) else None
-    if first := labelled if counted else free:
+    if first := [group for group in free if any(labelled[index] for index in group)] if any(labelled) else free:
         _require_enough(len(first), pages, splits, ratios, by)
-        _deal_out(first, pages, counted or [True] * len(pages), splits, ratios, seed)
-    if rest := [group for group in free if splits[group[0]] is None]:
-        _deal_out(rest, pages, [True] * len(pages), splits, ratios, seed)
+    # The scarcest go first, so that each split gets some: pages with blocks, then those with a shape, then the rest.
+    for counted in ([page.labels == "given" for page in pages], labelled, [True] * len(pages)):
+        if turn := [group for group in free if splits[group[0]] is None and any(counted[index] for index in group)]:
+            _deal_out(turn, pages, counted, splits, ratios, seed)
     remarks = []
-    tested = any(split == "test" and page.labels == "given" for page, split in zip(pages, splits, strict=True))
-    if counted and ratios[2] and not had_test and not tested:
+    tested = any(split == "test" and own for own, split in zip(labelled, splits, strict=True))
+    if any(labelled) and ratios[2] and not had_test and not tested:
         movable = _movable(groups, pages, splits, elsewhere)
         if not movable:
             raise DlaError(f"the pages have no test split, and too few labelled training {by}s to spare one", _more(by))
         remarks.append(_hold_out(movable, pages, splits, ratios, by, seed))
     return [split or "train" for split in splits], remarks
+
+
+def split_of_roots(page: Page, known: Mapping[str, Split]) -> Split | None:
+    """The most held-out split among the real pages that an ingested page was made from; `known` is by fingerprint."""
+    return max((known[root] for root in page.roots or () if root in known), key=SPLITS.index, default=None)
 
 
 def _hold_out(
@@ -51,7 +56,7 @@ def _hold_out(
     for index in (index for group in groups for index in group):
         dealt[index] = None
     needs_val = "val" not in splits and len(groups) > 2
-    counted = [page.labels == "given" and dealt[index] != "val" for index, page in enumerate(pages)]
+    counted = [is_labelled(page) and dealt[index] != "val" for index, page in enumerate(pages)]
     _deal_out(groups, pages, counted, dealt, (ratios[0], ratios[1] * needs_val, ratios[2]), seed)
     moved = [index for group in groups for index in group if dealt[index] != "train"]
     for index in moved:
@@ -74,7 +79,8 @@ def groups_of(pages: Sequence[Page], by: By) -> list[list[int]]:
 
     first: dict[tuple[str, str], int] = {}
     for index, page in enumerate(pages):
-        for kind, value in (("pixels", page.fingerprint), ("document", page.document if by == "document" else None)):
+        ties = [("pixels", mark) for mark in (page.fingerprint, *(page.roots or ()))]
+        for kind, value in (*ties, ("document", page.document if by == "document" else None)):
             if value is not None:
                 parent[root(index)] = root(first.setdefault((kind, value), index))
     groups = defaultdict(list)
@@ -94,7 +100,7 @@ def _follow_documents(groups: Iterable[list[int]], pages: Sequence[Page], splits
 def _require_enough(count: int, pages: Sequence[Page], splits: list[Split | None], ratios: Ratios, by: By) -> None:
     empty = [split for split, ratio in zip(SPLITS, ratios, strict=True) if ratio and split not in splits]
     if count < len(empty):
-        labelled = "labelled " if any(page.labels == "given" for page in pages) else ""
+        labelled = "labelled " if any(map(is_labelled, pages)) else ""
         cause = f"there are too few {labelled}{by}s: {count} to share among {', '.join(empty)}"
         raise DlaError(cause, _more(by if len(pages) >= len(empty) else "page"))
 
@@ -116,21 +122,26 @@ def _deal_out(
     ratios: Ratios,
     seed: int,
 ) -> None:
-    """Give `groups` their splits, balancing the `counted` pages and their given regions."""
+    """Give `groups` their splits, balancing the `counted` pages, their given regions and their given shapes."""
     labels = sorted({str(block.label) for page in pages for block in page.blocks})
     columns = {label: column for column, label in enumerate(labels, 1)}
+    names = sorted({shape for page in pages if (shape := page.given_shape)})
+    shapes = {shape: column for column, shape in enumerate(names, 1 + len(labels))}
 
     def tally(indices: Iterable[int]) -> Floats:
-        row = np.zeros(1 + len(labels))
+        row = np.zeros(1 + len(labels) + len(shapes))
         for index in indices:
             row[0] += counted[index]
             if counted[index] and pages[index].labels == "given":
                 for block in pages[index].blocks:
                     row[columns[str(block.label)]] += 1
+            if counted[index] and (shape := pages[index].given_shape):
+                row[shapes[shape]] += 1
         return row
 
     placed = np.array([tally(i for i, own in enumerate(splits) if own == split) for split in SPLITS])
-    choices = deal(np.array([tally(group) for group in groups]), placed, np.array(ratios) / sum(ratios), seed)
+    shares = np.array(ratios) / sum(ratios)
+    choices = deal(np.array([tally(group) for group in groups]), placed, shares, seed, len(shapes))
     for group, choice in zip(groups, choices, strict=True):
         for index in group:
             splits[index] = SPLITS[choice]
@@ -147,7 +158,7 @@ def _movable(
     training = [
         group
         for group in groups
-        if any(splits[index] == "train" and pages[index].labels == "given" for index in group)
+        if any(splits[index] == "train" and is_labelled(pages[index]) for index in group)
         and not any(pages[index].fingerprint in elsewhere for index in group)
     ]
     pure = [group for group in training if all(splits[index] == "train" for index in group)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.page import SPLITS, Page, Split
-from dla_cli.split import By, Ratios
+from dla_cli.split import By, Ratios, is_labelled
 from dla_cli.workspace import DatasetDraft, Selection, Workspace, command_line
 from dla_cli.workspace.manifest import UNSPLIT
 
@@ -59,12 +59,13 @@ def split(
                 draft.add(page)
             draft.commit(record.classes, record.summary | {"split": settings})
     counts = split_counts(pages)
+    remarks += _straddling(pages) if by == "document" else []
     return {
         "dataset": dataset,
         **settings,
         "changed": changed,
         "splits": counts,
-        "notes": remarks + (_straddling(pages) if by == "document" else []) + _shortfalls(counts, record.classes),
+        "notes": remarks + _shortfalls(counts, record.classes) + lone_shapes(pages) + _lacking_shapes(pages, counts),
         "stale": [name for name, other in opened.manifest.datasets.items() if opened.manifest.why_stale(other.recipe)],
         "next": next_command(opened, dataset),
     }
@@ -82,19 +83,45 @@ def splits_elsewhere(workspace: Workspace, dataset: str) -> dict[str, Split]:
 
 
 def split_counts(pages: Collection[Page]) -> dict[str, dict[str, Any]]:
-    """For each split that has pages: its pages, those with given labels, documents, regions, and regions by class."""
+    """For each split that has pages: its pages, the labelled ones, documents, regions, classes and shapes."""
     counts = {}
     for name in (*SPLITS, None):
         if own := [page for page in pages if page.split == name]:
             classes = Counter(block.label for page in own for block in page.blocks)
             counts[name or UNSPLIT] = {
                 "pages": len(own),
-                "labelled": sum(page.labels == "given" for page in own),
+                "labelled": sum(map(is_labelled, own)),
                 "documents": len({page.document for page in own}),
                 "regions": classes.total(),
                 "classes": dict(classes),
+                "shapes": shape_counts(own),
             }
     return counts
+
+
+def shape_counts(pages: Collection[Page]) -> dict[str, int]:
+    """The pages of each given shape."""
+    return dict(sorted(Counter(shape for page in pages if (shape := page.given_shape)).items()))
+
+
+def lone_shapes(pages: Collection[Page]) -> list[str]:
+    """A note for each shape that has one page."""
+    counts = shape_counts(pages)
+    return [
+        f"The shape {page.shape!r} has one page, {page.id}, so it cannot be both trained and scored on. "
+        "Label more pages of it, correct its name, or join it to another with `dla ingest --map`."
+        for page in pages
+        if counts.get(page.given_shape or "") == 1
+    ]
+
+
+def _lacking_shapes(pages: list[Page], counts: dict[str, dict[str, Any]]) -> list[str]:
+    shapes = [shape for shape, count in shape_counts(pages).items() if count > 1]
+    return [
+        f"The {name} pages have no shape {', '.join(lacking)}. Label it in more documents, then add --reassign."
+        for name, part in counts.items()
+        if (lacking := [shape for shape in shapes if shape not in part["shapes"]])
+    ]
 
 
 def _straddling(pages: list[Page]) -> list[str]:
@@ -126,12 +153,16 @@ def next_command(workspace: Workspace, dataset: str) -> str:
     manifest = workspace.manifest
     stale = [name for name in manifest.dependents(dataset) if name in manifest.datasets]
     stale = [name for name in stale if manifest.why_stale(manifest.datasets[name].recipe)]
-    if not any(part.labelled for part in parts.values()):
+    with_blocks = {name for name, part in parts.items() if part.labelled}
+    with_shapes = {name for name, part in parts.items() if part.shapes}
+    if not with_blocks and not with_shapes:
         return workspace.here(command_line("export", [dataset], to="labelme", o="to-label"))
     if set(parts) == {"test"}:
         return workspace.here(command_line("eval", on=f"{dataset}:test"))
     if UNSPLIT in parts or "test" not in parts:
         return workspace.here(command_line("split", named))
-    if not all(name in parts and parts[name].labelled for name in ("train", "test")):
+    if not any(labelled >= {"train", "test"} for labelled in (with_blocks, with_shapes)):
         return workspace.here(command_line("split", named, reassign=True))
-    return workspace.here(manifest.rebuild_commands(stale[0])[0] if stale else command_line("synth", named))
+    has_blocks = with_blocks >= {"train", "test"}
+    step = command_line("synth", named) if has_blocks else command_line("augment", named, preset="separators")
+    return workspace.here(manifest.rebuild_commands(stale[0])[0] if stale else step)
