@@ -11,8 +11,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+
+import psutil
 
 from dla_cli.images import encode, read_image
 from dla_cli.workspace import Selection, Workspace
@@ -21,14 +24,18 @@ FEW, MORE, MANY = 200, 2200, 10_000
 
 
 def dla(root: Path, *arguments: object) -> tuple[float, float, float]:
-    """CPU seconds, wall seconds and peak megabytes of a command. The workers of `synth` are threads, so they count."""
+    """CPU seconds, wall seconds and peak megabytes of a command with its worker processes."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "dla_cli", *map(str, arguments), "-w", str(root), "--quiet"]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL), 0
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children()]))
+        time.sleep(0.05)
+    _, status, usage = ended
     if status:
         sys.exit(f"{' '.join(command)} failed")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return usage.ru_utime + usage.ru_stime, time.perf_counter() - start, megabytes
+    return usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak / 2**20
 
 
 def encoding_seconds(root: Path, name: str) -> float:

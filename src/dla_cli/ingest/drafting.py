@@ -1,10 +1,13 @@
 """Draft labels from a trained detector."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from dla_cli.images import read_image
+from dla_cli.images import Pixels, read_image
 from dla_cli.ingest.arrivals import Arrival
-from dla_cli.parallel import parallel_map
+from dla_cli.page import Block
+from dla_cli.parallel import one_opencv_thread, parallel_map
 from dla_cli.reporter import Reporter
 
 
@@ -18,8 +21,12 @@ class Drafter:
 
     def draft(self, arrivals: list[Arrival], folder: Path, jobs: int | None, reporter: Reporter) -> None:
         """Give the pages, whose images lie in `folder`, the detector's blocks."""
-        images = parallel_map(
-            read_image, [folder / str(arrival.page.image) for arrival in arrivals], jobs, threads=True
-        )
-        for pixels, arrival in zip(reporter.track(images, "Drafting", len(arrivals)), arrivals, strict=True):
-            arrival.page = arrival.page.but(labels="model", blocks=self._detector.predict(pixels))
+        images = (folder / str(arrival.page.image) for arrival in arrivals)
+        found = parallel_map(partial(_blocks, self._detector.predict), images, jobs, threads=True, portable=True)
+        with one_opencv_thread():
+            for blocks, arrival in zip(reporter.track(found, "Drafting", len(arrivals)), arrivals, strict=True):
+                arrival.page = arrival.page.but(labels="model", blocks=blocks)
+
+
+def _blocks(predict: Callable[[Pixels], list[Block]], image: Path) -> list[Block]:
+    return predict(read_image(image))

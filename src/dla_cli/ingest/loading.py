@@ -13,7 +13,7 @@ from dla_cli.formats.outlines import to_blocks
 from dla_cli.images import Pixels, compact, decode, encode, fingerprint
 from dla_cli.ingest.pairing import Pair
 from dla_cli.page import Direction, Origin, Page
-from dla_cli.parallel import cores, parallel_map
+from dla_cli.parallel import cores, parallel_map, write_again
 
 _PDF_BATCH = 16  # pages that share one opening of their PDF, and so its decoded fonts
 _WORTH_PROCESSES = 64  # PDF pages; fewer are done before a process has started
@@ -42,7 +42,7 @@ class Loader:
         """One result for each pair, in order. Images are decoded in threads; PyMuPDF needs processes."""
         for is_pdf, run in groupby(enumerate(pairs), lambda item: item[1].scan.is_pdf):
             if not is_pdf:
-                yield from parallel_map(self._image, run, jobs, threads=True)
+                yield from parallel_map(self._image, run, jobs, threads=True, portable=True)
                 continue
             files = [list(pages) for _, pages in groupby(run, lambda item: item[1].scan.path)]
             batches = [pages[at : at + _PDF_BATCH] for pages in files for at in range(0, len(pages), _PDF_BATCH)]
@@ -115,7 +115,7 @@ class Loader:
 
     def _stored(self, page: Page, index: int, content: bytes, suffix: str) -> Page:
         name = f"{self.prefix}-{index:05d}-{page.fingerprint}{suffix}"
-        (self.folder / name).write_bytes(content)
+        write_again(self.folder / name, content)
         return page.but(image=name)
 
 

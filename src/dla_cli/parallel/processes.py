@@ -24,6 +24,7 @@ from dla_cli.parallel.outcomes import pack, unpack
 T = TypeVar("T")
 R = TypeVar("R")
 
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}  # the processes are the parallelism
 _LINGER_SECONDS = 10  # for the next map of the same command, which saves their start
 
 
@@ -36,7 +37,7 @@ class _Worker:
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={"OMP_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env={**_ONE_THREAD, **os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             start_new_session=True,  # Ctrl-C is for the parent alone, which then ends the workers
         )
         self._requests, self._replies = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)

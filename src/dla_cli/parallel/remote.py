@@ -24,7 +24,7 @@ from dla_cli.parallel.outcomes import pack
 SAME_INSTALL = "Give the scheduler and every worker the same install as this machine, and restart them."
 _LIBRARIES = (
     "distributed", "isal", "numba", "numpy", "onnxruntime", "opencv-python", "opencv-python-headless", "openvino",
-    "pillow", "pydantic", "pymupdf", "shapely", "torch",
+    "pillow", "pydantic", "pymupdf", "shapely", "timm", "torch", "ultralytics", "ultralytics-opencv-headless",
 )  # fmt: skip
 
 
@@ -37,7 +37,8 @@ def versions() -> dict[str, str]:
     found = {"Python": ".".join(platform.python_version_tuple()[:2]), "dla": f"{metadata.version('dla-cli')}+{code}"}
     for name in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
-            found[name.removesuffix("-headless")] = metadata.version(name).partition("+")[0]
+            # A headless twin, or a build for another device, counts as the same library.
+            found[name.removesuffix("-headless").removesuffix("-opencv")] = metadata.version(name).partition("+")[0]
     return found
 
 

@@ -11,7 +11,6 @@ import numpy as np
 import shapely
 
 from dla_cli.images import Pixels
-from dla_cli.parallel import parallel_map
 from dla_cli.polygons import shape_areas
 from dla_cli.synth.job import Job
 from dla_cli.synth.paper import Paper
@@ -30,8 +29,7 @@ def make_pages(job: Job, settings: Balance) -> Generator[Finished, None, None]:
         for at in range(0, len(versions), _VERSIONS_A_TASK):
             tasks.append((job.sources[source], start + at, versions[at : at + _VERSIONS_A_TASK]))
         start += len(versions)
-    for pages in parallel_map(partial(_make_versions, job), tasks, job.jobs, threads=True):
-        yield from pages
+    yield from job.run(_make_versions, tasks)
 
 
 def choose(sources: Sequence[SourcePage], count: int, threshold: int | None, seed: int) -> dict[int, list[Mask]]:

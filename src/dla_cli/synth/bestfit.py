@@ -8,7 +8,6 @@ import numpy as np
 
 from dla_cli.images import to_colour
 from dla_cli.page import Block
-from dla_cli.parallel import parallel_map
 from dla_cli.synth.crops import CropFile
 from dla_cli.synth.job import Job
 from dla_cli.synth.packing import pack
@@ -65,11 +64,10 @@ def make_pages(job: Job, settings: BestFit) -> Generator[Finished, None, None]:
     planner = Planner(Pool.of(job.sources), settings, job.seed)
     crops = CropFile.cut(planner.pool, planner.crops_for(job.count), job.scratch / "crops", job.reporter, job.jobs)
     tasks = (range(start, min(start + _PAGES_A_TASK, job.count)) for start in range(0, job.count, _PAGES_A_TASK))
-    for pages in parallel_map(partial(_make_run, job, planner, crops), tasks, job.jobs, threads=True):
-        yield from pages
+    yield from job.run(partial(_make_run, planner, crops), tasks)
 
 
-def _make_run(job: Job, planner: Planner, crops: CropFile, indices: range) -> list[Finished]:
+def _make_run(planner: Planner, crops: CropFile, job: Job, indices: range) -> list[Finished]:
     with crops.path.open("rb") as file:
         return job.shelf.fill(indices, lambda i: _paste(job, i, planner.layout(i), planner.pool, crops, file))
 

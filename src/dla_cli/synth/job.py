@@ -1,14 +1,22 @@
 """What every engine is given, and what it gives back."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from dla_cli.images import Pixels, encode
 from dla_cli.page import Block, Page, Split
+from dla_cli.parallel import parallel_map
 from dla_cli.reporter import Reporter
 from dla_cli.synth.sources import SourcePage
-from dla_cli.workspace.shelf import NewPage, Shelf
+from dla_cli.workspace.shelf import Finished, NewPage, Shelf
+
+T = TypeVar("T")
+
+_WORTH_PROCESSES = 3000
+"""Threads take turns at the part of a page that is Python. From about this many pages, processes earn their start."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,12 @@ class Job:
     scratch: Path
     reporter: Reporter
     jobs: int | None = None
+
+    def run(self, make: Callable[["Job", T], list[Finished]], tasks: Iterable[T]) -> Iterator[Finished]:
+        """The pages of all tasks, made in parallel. `make` must pickle; the job that it gets reports to nobody."""
+        work = partial(make, replace(self, reporter=Reporter()))
+        for pages in parallel_map(work, tasks, self.jobs, threads=self.count < _WORTH_PROCESSES, portable=True):
+            yield from pages
 
     def page(self, index: int, pixels: Pixels, blocks: list[Block], used: Iterable[SourcePage], area: float) -> NewPage:
         """Page `index`, of which `area` square pixels lie under labels. Its `facts` are that share of it."""
