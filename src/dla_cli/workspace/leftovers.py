@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from dla_cli.workspace.manifest import Manifest
 from dla_cli.workspace.partials import Partial
 
-_NAMED_BY_THE_MANIFEST = ("datasets/*/pages-*.jsonl", "datasets/*/images-*")
+_NAMED_BY_THE_MANIFEST = ("datasets/*/pages-*.jsonl", "datasets/*/images-*", "evaluations/details-*.npz")
 _DRAFTS = (".manifest.yaml.[0-9]*", "models/.*.pt.[0-9]*", "models/.*.safetensors.[0-9]*")
 _DOOMED = ".removed"
 _SETTLED_SECONDS = 3600  # what is younger may be a folder or lock that its maker is about to take
@@ -40,6 +40,7 @@ def sweep(root: Path, manifest: Manifest) -> None:
     """The quick part, under the workspace's lock and with the manifest on the disk. `sweep_staging` does the rest."""
     named = [path for record in manifest.datasets.values() for path in (record.pages, *record.folders)]
     named += [model.file for model in manifest.models.values()]
+    named += [evaluation.details for evaluation in manifest.evaluations if evaluation.details]
     kept = {str(root / path).casefold() for path in named}  # macOS and Windows may list a name in another case
     for pattern in (*_NAMED_BY_THE_MANIFEST, *_DRAFTS):
         for path in list(root.glob(pattern)):

@@ -114,7 +114,10 @@ class Model(_Record):
 
 
 class Evaluation(_Record):
-    """A model's scores on one selection. `held_out` is False if it has seen any of the pages, None if unknown."""
+    """A model's scores on one selection. `held_out` is False if it has seen any of the pages, None if unknown.
+
+    `pages_hash` tells which pages were scored. `details` is the file of `evaluate.stored`, named by its hash.
+    """
 
     recipe: Recipe
     model: str
@@ -122,6 +125,8 @@ class Evaluation(_Record):
     held_out: bool | None = None
     classes: list[str]
     scores: dict[str, float]
+    pages_hash: str | None = None
+    details: Inside | None = None
 
 
 class Export(_Record):

@@ -18,7 +18,7 @@ from dla_cli.workspace.manifest import UNSPLIT, Dataset, Evaluation, Manifest, M
 
 DEFAULT_ROOT = "dla-work"
 LOCK_SECONDS = 10.0
-_OWN = {"manifest.yaml", "datasets", "models", "runs", ".staging", ".lock"}
+_OWN = {"manifest.yaml", "datasets", "models", "evaluations", "runs", ".staging", ".lock"}
 _MAKERS = {
     "real": "dla ingest SRC",
     "synth": "dla synth",
