@@ -1,0 +1,179 @@
+"""Prediction from compiled stages: the same as torch's, without torch, and silent."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import count, islice
+from pathlib import Path
+
+import numpy as np
+import pymupdf
+import pytest
+from builders import small_workspace
+from tiny_detector import LANDSCAPE, PORTRAIT, noise, random_detector, tilted_detector, tinted_page, tiny_detector
+
+from dla_cli.detect import onnx_parts, predictor
+from dla_cli.detect.boxes import SCORING_FLOOR
+from dla_cli.detect.detector import Detector
+from dla_cli.detect.predict import open_detector, predict_pages
+from dla_cli.errors import DlaError
+from dla_cli.geometry import boxes_of, iou
+from dla_cli.images import encode, fit, to_grey
+from dla_cli.learning.machine import one_thread_each
+from dla_cli.reporter import Reporter
+from dla_cli.runtime.graphs import compiled, session
+from dla_cli.workspace.streams import Source
+
+WATCHED = """
+import os, sys
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto", "subprocess.Popen", "os.fork"):
+        os.write(2, event.encode())
+        os._exit(9)
+sys.addaudithook(watch)
+from dla_cli.cli.main import build_app
+for line in sys.argv[1:]:
+    assert not build_app(line.split()[:1])(line.split(), standalone_mode=False)
+print(*{name.partition(".")[0] for name in sys.modules})
+"""
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    """The files of an upright and an oriented detector, both compiled into this module's own cache."""
+    folder = tmp_path_factory.mktemp("compiled")
+    with pytest.MonkeyPatch.context() as patch, one_thread_each():
+        patch.setenv("DLA_CACHE", str(folder / "cache"))
+        for task, detector in (("aabb", tiny_detector()), ("obb", tilted_detector())):
+            (folder / f"{task}.pt").write_bytes(detector.to_bytes())
+            opened(folder / f"{task}.pt")
+        yield {task: folder / f"{task}.pt" for task in ("aabb", "obb")}
+
+
+def opened(file):
+    return open_detector(str(file), Path("nowhere"), "cpu")[1]
+
+
+def assert_alike(found, expected):
+    assert len(found) == len(expected) >= 2
+    overlaps = iou(boxes_of(expected), boxes_of(found))
+    assert overlaps.max(axis=1).min() > 0.9 and overlaps.max(axis=1).mean() > 0.97
+    for block, index in zip(expected, overlaps.argmax(axis=1), strict=True):
+        assert (found[index].label, found[index].score) == (block.label, pytest.approx(block.score, abs=0.05))
+        assert (found[index].polygon is None) == (block.polygon is None)
+
+
+@pytest.mark.parametrize("task", ["aabb", "obb"])
+@pytest.mark.parametrize(("size", "side"), [(PORTRAIT, 320), (LANDSCAPE, 900)])
+def test_blocks_are_those_of_torch(models, task, size, side):
+    pixels, torchs, ours = fit(tinted_page(1, size)[1], side), Detector.load(models[task]), opened(models[task])
+    assert (ours.task, ours.classes) == (task, torchs.classes)
+    for refine in (True, False):
+        assert_alike(ours.predict(pixels, refine=refine), torchs.predict(pixels, refine=refine))
+    assert np.abs(boxes_of(ours.predict(pixels)) - boxes_of(ours.predict(pixels, refine=False))).max() > 1
+
+
+@pytest.mark.parametrize("task", ["aabb", "obb"])
+def test_all_but_the_network_is_exact(models, task):
+    in_torch, pixels = Detector.load(models[task]).pipeline, tinted_page(2)[1]
+    ours = replace(opened(models[task])._opened.pipeline, network=in_torch.network)
+    grey = to_grey(noise(300, 200))
+    assert np.array_equal(ours.refiner.ink(grey)[0], in_torch.refiner.ink(grey)[0])
+    found, expected = (boxes_of(pipeline.predict(pixels, 0.05)) for pipeline in (ours, in_torch))
+    np.testing.assert_allclose(found, expected, atol=0.11)
+
+
+_OTHERS = [("yolo11n", "obb"), ("yolo12n", "aabb"), ("yolo26n", "obb"), ("yolov8n", "aabb"), ("yolov10n", "aabb")]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "task"), [("yolo11n", "aabb"), *(pytest.param(*pair, marks=pytest.mark.slow) for pair in _OTHERS)]
+)
+def test_real_architectures_take_crowded_pages_of_any_shape(models, architecture, task):
+    detector = random_detector(architecture, task)
+    network = compiled([architecture, task], lambda: onnx_parts.network(detector), exact=True)
+    ours = replace(detector.pipeline, network=network, boxes=session(onnx_parts.boxes(detector)))
+    for shape in ((320, 230), (150, 320)):  # each has more candidates than suppression takes at once
+        found, expected = (boxes_of(one.predict(noise(*shape), SCORING_FLOOR)) for one in (ours, detector))
+        assert len(found) == pytest.approx(len(expected), rel=0.03) and len(expected) >= 10
+        assert (iou(expected, found).max(axis=1) > 0.95).mean() > 0.97
+
+
+@pytest.mark.parametrize("task", ["aabb", "obb"])
+@pytest.mark.parametrize("shape", [(300, 200), (1, 1), (3, 4000), (4000, 2, 3), (40, 4000)])
+def test_a_page_of_any_shape_is_taken_at_any_score(models, task, shape):
+    pixels = np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
+    pixels.flags.writeable = False  # as Pillow gives them
+    boxes = boxes_of(opened(models[task]).predict(pixels, 0))
+    assert (boxes >= 0).all() and (boxes[:, 2:] <= (shape[1], shape[0])).all()
+    assert opened(models[task]).predict(np.full(shape, 255, np.uint8), 1) == []
+
+
+def test_predict_and_eval_load_no_torch_and_tell_nobody(models, tmp_path):
+    small_workspace(train=1, val=1, test=2)
+    Path("page.png").write_bytes(encode(tinted_page(0)[1], ".png"))
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    # Without `CI`, at which OpenVINO's telemetry would hold back by itself.
+    clean = dict.fromkeys(("HOME", "TMPDIR"), str(outside)) | {"DLA_CACHE": os.environ["DLA_CACHE"]}
+    device = "--device cpu" * (predictor.choose_device(None) != "cpu")
+    forms = ("predict page.png -q -j 1 --model {} {}", "eval -q -j 1 {} {}")
+    lines = [form.format(file, device) for file in models.values() for form in forms]
+    result = subprocess.run([sys.executable, "-c", WATCHED, *lines], env=clean, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert json.loads(result.stdout.splitlines()[0])["blocks"]
+    loaded = set(result.stdout.splitlines()[-1].split())
+    assert {"openvino", "onnxruntime"} <= loaded and not loaded & {"torch", "ultralytics", "openvino_telemetry"}
+    assert list(outside.iterdir()) == []
+
+
+def test_it_pickles_by_path_and_opens_once_in_a_process(models, monkeypatch):
+    monkeypatch.chdir(models["aabb"].parent)
+    content, pixels = pickle.dumps(opened("aabb.pt")), tinted_page(0)[1]
+    first, second = pickle.loads(content), pickle.loads(content)
+    assert len(content) < 500 and first.path == models["aabb"]
+    assert first.predict(pixels) == opened("aabb.pt").predict(pixels) and first._opened is second._opened
+
+
+def test_a_file_that_is_replaced_is_never_taken_for_the_old_one(models, tmp_path, monkeypatch):
+    Path("model.pt").write_bytes(models["aabb"].read_bytes())
+    sent = pickle.dumps(opened("model.pt"))
+    Path("model.pt").write_bytes(models["obb"].read_bytes())
+    assert opened("model.pt").task == "obb"
+    monkeypatch.setenv("DLA_CACHE", str(tmp_path / "a worker's"))
+    with pytest.raises(DlaError, match="changed while it was in use"):
+        pickle.loads(sent).predict(tinted_page(0)[1])
+
+
+def test_a_long_pdf_is_the_same_from_processes(models, dla, dla_process):
+    with pymupdf.open() as document:
+        for index in range(44):
+            sheet = document.new_page(width=230, height=320)
+            sheet.insert_image(sheet.rect, stream=encode(tinted_page(index % 4)[1], ".png"))
+        document.save("long.pdf")
+    arguments = ("predict", "long.pdf", "--dpi", 72, "--model", models["aabb"], "--device", "cpu", "-j")
+    output = dla_process(*arguments, 2).communicate()[0]
+    assert [json.loads(line)["origin"]["page"] for line in output.splitlines()] == list(range(1, 45))
+    assert output == dla(*arguments, 1).stdout
+
+
+def test_pages_are_read_only_a_little_ahead(models):
+    loaded = []
+    endless = (Source(lambda index=index: loaded.append(index) or tinted_page(0)) for index in count())
+    pages = predict_pages(opened(models["aabb"]), endless, Reporter(), jobs=2)
+    assert all(page.blocks for page in islice(pages, 5))
+    pages.close()
+    assert len(loaded) < 40
+
+
+@pytest.mark.parametrize("command", ["predict", "export-mineru"])
+def test_a_score_must_be_a_number(dla, command):
+    assert "--min-score" in dla(command, "x", "--min-score", "nan", code=2).stderr
+
+
+def test_mineru_takes_no_shape_model(dla):
+    Path("shapes.safetensors").touch()
+    assert "is a shape model, which finds no blocks" in dla("export-mineru", "shapes.safetensors", code=1).stderr
