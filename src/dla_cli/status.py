@@ -3,11 +3,12 @@
 from typing import Any
 
 from dla_cli.split.step import next_command
-from dla_cli.workspace import Evaluation, Workspace, command_line
+from dla_cli.workspace import Dataset, Evaluation, Workspace, command_line
+from dla_cli.workspace.partials import Partial
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
-    """Datasets, scored models, exports, unfinished runs and the next command. `stale` is a reason, or None."""
+    """Datasets, scored models, exports, unfinished work and the next command. `stale` is a reason, or None."""
     manifest = workspace.manifest
     datasets = [
         {
@@ -35,7 +36,10 @@ def status(workspace: Workspace) -> dict[str, Any]:
     exports = [one.model_dump(include={"model", "mineru_version", "folder", "installed"}) for one in manifest.exports]
     state: dict[str, Any] = {"datasets": datasets, "models": models, "exports": exports, "unfinished_runs": runs}
     state["stale_runs"] = [run for run in workspace.unfinished_runs() if run not in runs]
-    return state | {"next": _next(workspace, models, runs)}
+    state["partials"] = [
+        {"name": name, "pages": Partial(workspace.root, name).pages()} for name in workspace.partials()
+    ]
+    return state | {"next": _next(workspace)}
 
 
 def _scores(workspace: Workspace, evaluation: Evaluation) -> dict[str, Any]:
@@ -49,30 +53,71 @@ def _scores(workspace: Workspace, evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _next(workspace: Workspace, models: list[dict[str, Any]], runs: list[str]) -> str:
-    def line(step: str, *arguments: str, **options: object) -> str:
-        return workspace.here(command_line(step, arguments, **options))
-
+def _next(workspace: Workspace) -> str:
     manifest = workspace.manifest
     ingested = [name for name, dataset in manifest.datasets.items() if dataset.recipe.step == "ingest"]
     if not ingested:
-        return line("ingest", "SRC")
+        return workspace.here("dla ingest SRC")
     main = "real" if "real" in ingested else ingested[0]
-    other = None if main == "real" else main
-    if runs:
-        return line("train", resume=True, name=runs[-1])
+    if unfinished := _unfinished(workspace):
+        return workspace.here(unfinished)
     prepare = next_command(workspace, main)
-    if not prepare.startswith("dla synth"):
+    if not prepare.startswith(("dla synth", "dla augment")):  # the pages themselves are not ready
         return prepare
+    if refresh := _refresh(workspace):
+        return workspace.here(refresh)
+    if not manifest.models:
+        training = _first_training(workspace, main)
+        return workspace.here(training) if training else prepare
+    return _with_a_model(workspace, main)
+
+
+def _unfinished(workspace: Workspace) -> str | None:
+    for run in reversed(workspace.resumable_runs()):
+        return command_line("train", resume=True, name=run)
+    for name, recipe in workspace.partials().items():
+        return recipe.command + (" --force" if workspace.dependents(name) else "")
+    return None
+
+
+def _refresh(workspace: Workspace) -> str | None:
+    """The command for the first stale dataset. One whose source was removed can only follow it."""
+    manifest = workspace.manifest
     for name, dataset in manifest.datasets.items():
-        if manifest.why_stale(dataset.recipe):
-            return workspace.here(manifest.rebuild_commands(name)[0])
-    if not models and "synth" not in manifest.datasets:
-        return prepare
-    if not models:
-        return line("train", data=other)
-    if models[-1]["stale"]:
-        return workspace.here(workspace.model()[1].recipe.command)
-    if all(scores["stale"] or not scores["held_out"] for scores in models[-1]["evaluations"]):
-        return line("eval", on=other and f"{other}:test")
-    return f"{line('predict', 'FILE')} | dla order"
+        if not manifest.why_stale(dataset.recipe):
+            continue
+        if manifest.can_rebuild(dataset.recipe):
+            return manifest.rebuild_commands(name)[0]
+        return command_line("remove", [name], kind="dataset", force=bool(workspace.dependents(name)))
+    return None
+
+
+def _first_training(workspace: Workspace, main: str) -> str | None:
+    """None if the pages to train on have not been made yet."""
+    datasets = workspace.manifest.datasets
+    for name, dataset in reversed(datasets.items()):
+        if dataset.recipe.parameters.get("preset") == "separators" and "train" in dataset.splits:
+            return command_line("train", task="shape", data=name)
+    if "synth" in datasets:
+        return command_line("train", data=None if main == "real" else main)
+    return None
+
+
+def _with_a_model(workspace: Workspace, main: str) -> str:
+    manifest, (name, model) = workspace.manifest, workspace.model()
+    if manifest.why_stale(model.recipe) and manifest.can_rebuild(model.recipe):
+        return workspace.here(model.recipe.command)
+    is_shape, other = model.task == "shape", None if main == "real" else main
+    # A bare command takes the newest detector before a newer shape model.
+    named = name if is_shape and any(one.task != "shape" for one in manifest.models.values()) else None
+    scores = [one for one in manifest.evaluations if one.model == name]
+    if not any(one.held_out and not manifest.why_stale(one.recipe) for one in scores):
+        return workspace.here(command_line("eval", filter(None, [named]), on=other and f"{other}:test"))
+    if _has_pages_to_label(manifest.datasets[main], is_shape):
+        return workspace.here(command_line("suggest", on=other, model=named))
+    return workspace.here(command_line("predict", ["FILE"], model=named)) + ("" if is_shape else " | dla order")
+
+
+def _has_pages_to_label(dataset: Dataset, is_shape: bool) -> bool:
+    part = dataset.splits["train"]
+    return part.pages > (sum((part.shapes or {}).values()) if is_shape else part.labelled)

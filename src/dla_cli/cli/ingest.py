@@ -13,9 +13,11 @@ from dla_cli.cli.options import (
     MapFile,
     Quiet,
     WorkspaceOption,
+    Yes,
     complete_dataset,
 )
 from dla_cli.cli.output import reporting, show, show_json
+from dla_cli.cli.questions import confirm_replacing_labels
 from dla_cli.cli.split import show_splits
 from dla_cli.page import DEFAULT_DPI
 
@@ -56,6 +58,7 @@ def command(
         typer.Option(metavar="pdf|MODEL", help="Draft labels for unlabelled pages, from a PDF's text or a detector."),
     ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Let these labels replace another source's.")] = False,
+    yes: Yes = False,
     dpi: Dpi = DEFAULT_DPI,
     pages: Annotated[
         str | None, typer.Option(metavar="RANGES", help="Pages of each PDF or TIFF, such as 1-5,8,20-.")
@@ -79,6 +82,8 @@ def command(
     from dla_cli.ingest.step import ingest
     from dla_cli.parallel import on_cluster
 
+    if replace and not yes:
+        confirm_replacing_labels(workspace, name)
     options = IngestOptions(name, only, document, map_file, prelabel, replace, dpi, pages, frame)
     with reporting(quiet) as reporter, on_cluster(cluster):
         summary = ingest(sources, workspace, options, jobs=jobs, reporter=reporter)

@@ -11,12 +11,12 @@ from typing import Annotated, Any
 
 import typer
 
-from dla_cli.errors import DISK_FULL, INTERRUPTED, PIPE_CLOSED, DlaError
+from dla_cli.errors import DISK_FULL, INTERRUPTED, PIPE_CLOSED, DlaError, NeedsForce
 
 # Each is a module of this package with a function `command` and its `EXAMPLE`.
 COMMANDS = (
     "ingest", "split", "synth", "augment", "train", "eval", "predict", "xycut", "order", "export", "export-mineru",
-    "suggest", "status", "report",
+    "suggest", "status", "remove", "report",
 )  # fmt: skip
 
 _HEADLESS = (
@@ -39,6 +39,25 @@ def _explain(error: Exception) -> DlaError:
         return DlaError("out of memory", "Lower --jobs, or work on fewer or smaller pages.")
     cause = f"internal error ({type(error).__name__}: {error})"
     return DlaError(cause, "Please report it, with the traceback that DLA_DEBUG=1 prints.")
+
+
+def _offering_force(command: Callable[..., None]) -> Callable[..., None]:
+    """On a terminal, a step that would need `--force` asks, and then starts again with it."""
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        try:
+            command(**options)
+            return
+        except NeedsForce as refusal:
+            from dla_cli.cli.questions import can_ask, confirm
+
+            if not can_ask():
+                raise
+            confirm(f"{refusal.cause[0].upper()}{refusal.cause[1:]}.", "--force")
+        command(**options | {"force": True})
+
+    return run
 
 
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
@@ -96,7 +115,7 @@ def build_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
     for name in commands:
         module = importlib.import_module(f"dla_cli.cli.{name.replace('-', '_')}")
         example = "\n  ".join(module.EXAMPLE.strip().splitlines())
-        app.command(name, epilog=f"\b\nExample:\n  {example}")(_guarded(module.command))
+        app.command(name, epilog=f"\b\nExample:\n  {example}")(_guarded(_offering_force(module.command)))
     return app
 
 
@@ -105,5 +124,20 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, and save training, as for Ctrl-C
-    asked = [name for name in sys.argv[1:2] if name in COMMANDS]
-    build_app(asked or COMMANDS)(prog_name="dla")
+    arguments = sys.argv[1:]
+    if not arguments and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+        arguments = _guided()
+    asked = [name for name in arguments[:1] if name in COMMANDS]
+    build_app(asked or COMMANDS)(arguments, prog_name="dla")
+
+
+def _guided() -> list[str]:
+    """The arguments of the next step. Exits if the user does not want it."""
+    from dla_cli.cli.guide import offer_next_step
+
+    arguments: list[str] = []
+    try:
+        _guarded(lambda: arguments.extend(offer_next_step()))()
+    except typer.Exit as failure:
+        sys.exit(failure.exit_code)
+    return arguments or sys.exit(0)

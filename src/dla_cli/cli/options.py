@@ -55,6 +55,7 @@ Cluster = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of all randomness.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a dataset even if something was made from it.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="On a terminal, do not ask before destroying work.")]
 Dpi = Annotated[int, typer.Option(min=20, max=1200, help="Resolution at which PDF pages are rendered.")]
 MinScore = Annotated[  # the range also refuses nan
     float | None,

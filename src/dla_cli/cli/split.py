@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Json, Quiet, Seed, WorkspaceOption, complete_dataset
+from dla_cli.cli.options import DEFAULT_WORKSPACE, Json, Quiet, Seed, WorkspaceOption, Yes, complete_dataset
 from dla_cli.cli.output import show, show_json, show_table
+from dla_cli.cli.questions import confirm_reassigning
 
 EXAMPLE = """
 dla split
@@ -21,6 +22,7 @@ def command(
     ratios: Annotated[str, typer.Option(metavar="TRAIN,VAL,TEST", help="Shares of the pages.")] = "0.8,0.1,0.1",
     by: Annotated[Literal["document", "page"], typer.Option(help="What is kept whole.")] = "document",
     seed: Seed = 0,
+    yes: Yes = False,
     as_json: Json = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     quiet: Quiet = False,
@@ -28,7 +30,10 @@ def command(
     """Give train, val or test to the pages that have none, by document and with classes and shapes in balance."""
     from dla_cli.split.step import parse_ratios, split
 
-    summary = split(workspace, dataset, ratios=parse_ratios(ratios), by=by, seed=seed, reassign=reassign)
+    shares = parse_ratios(ratios)
+    if reassign and not yes:
+        confirm_reassigning(workspace, dataset)
+    summary = split(workspace, dataset, ratios=shares, by=by, seed=seed, reassign=reassign)
     if as_json:
         show_json(summary)
         return

@@ -1,28 +1,69 @@
 """`dla status`."""
 
-from typing import Any
+from collections import defaultdict
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from dla_cli.cli.options import DEFAULT_WORKSPACE, Json, Quiet, WorkspaceOption
-from dla_cli.cli.output import show, show_json, show_table
+from dla_cli.cli.output import reporting, show, show_json, show_table
+from dla_cli.errors import DlaError
+
+if TYPE_CHECKING:
+    from dla_cli.verify import Problem, Repair, Verification
 
 EXAMPLE = """
 dla status
 dla status --json | jq -r .next
+dla status --verify
 """
 
+_FILES_SHOWN = 10
+_METRICS = {
+    False: {"map50": "mAP50", "map50_95": "mAP50-95"},
+    True: {"accuracy": "accuracy", "macro_f1": "macro-F1"},
+}
 
-def command(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: Json = False, quiet: Quiet = False) -> None:
+
+def command(
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Read every stored file, and name the repair for any that has changed.")
+    ] = False,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
     """Show the workspace: datasets, models, scores, what is stale, and the next command."""
     from dla_cli.status import status
     from dla_cli.workspace import Workspace
 
-    state = status(Workspace(workspace))
+    opened, found = Workspace(workspace), None
+    state = status(opened)
+    if verify:
+        from dla_cli import verify as step
+
+        with reporting(quiet) as reporter:
+            found = step.verify(opened, reporter)
+        state["verify"] = _as_json(found)
+        if found.problems:  # the repairs come first
+            state["next"] = next((command for one in found.problems for command in one.repair.commands), None)
     if as_json:
         show_json(state)
-        return
-    _show_datasets(state["datasets"])
-    if state["models"]:
-        _show_models(state["models"])
+    else:
+        show_status(state, found)
+    if found and found.problems:
+        cause = f"{len(found.problems)} of the stored files {'needs' if len(found.problems) == 1 else 'need'} repair"
+        raise DlaError(cause, "Make the repairs in the order given, then verify again.", workspace)
+
+
+def show_status(state: dict[str, Any], found: "Verification | None" = None) -> None:
+    """What `status` returned, as tables and sentences."""
+    if state["datasets"]:
+        _show_datasets(state["datasets"])
+    for is_shape, metrics in _METRICS.items():
+        if models := [model for model in state["models"] if (model["task"] == "shape") == is_shape]:
+            _show_models(models, metrics)
     for entry in (*state["datasets"], *state["models"]):
         if entry["stale"]:
             show(f"{entry['name']} is stale: {entry['stale']}.")
@@ -32,23 +73,31 @@ def command(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: Json = Fals
     for name in state["unfinished_runs"]:
         show(f"Training of {name} is running, or was interrupted.")
     for name in state["stale_runs"]:
-        show(f"Training of {name} cannot go on, as its data has changed: delete {workspace / 'runs' / name}.")
-    show(f"Next: {state['next']}")
+        show(f"Training of {name} cannot go on, as its data has changed: `dla remove {name}` deletes it.")
+    for partial in state["partials"]:
+        show(f"Dataset {partial['name']} is being made, or was interrupted: {partial['pages']} pages are finished.")
+    if found:
+        _show_verification(found)
+    if not (found and found.problems):
+        show(f"Next: {state['next']}")
 
 
 def _show_datasets(datasets: list[dict[str, Any]]) -> None:
+    parts = [part for dataset in datasets for part in dataset["splits"].values()]
+    counted = [key for key in ("blocks", "shapes") if any(part[key] for part in parts)]
     rows = []
     for dataset in datasets:
         first = [dataset["name"], dataset["step"]]
         for split, part in dataset["splits"].items():
-            blocks = ", ".join(f"{count} {label}" for label, count in part["blocks"].items())
-            rows.append([*first, split, part["pages"], part["labelled"], blocks])
+            counts = [", ".join(f"{n} {label}" for label, n in (part[key] or {}).items()) for key in counted]
+            labelled = max(part["labelled"], sum((part["shapes"] or {}).values()))
+            rows.append([*first, split, part["pages"], labelled, *counts])
             first = ["", ""]
-    show_table(("dataset", "from", "split", "pages", "labelled", "blocks"), rows)
+    show_table(("dataset", "from", "split", "pages", "labelled", *counted), rows)
     show()
 
 
-def _show_models(models: list[dict[str, Any]]) -> None:
+def _show_models(models: list[dict[str, Any]], metrics: dict[str, str]) -> None:
     rows: list[list[object]] = []
     for model in models:
         first = [model["name"], model["task"], ", ".join(model["data"])]
@@ -57,13 +106,38 @@ def _show_models(models: list[dict[str, Any]]) -> None:
                 "not held out": scores["held_out"] is False,
                 "perhaps seen": scores["held_out"] is None,
                 "unrefined": scores["refine"] is False,
-                str(scores["geometry"]): scores["geometry"] != "box",
+                str(scores["geometry"]): scores["geometry"] not in ("box", None),
                 "stale": scores["stale"],
             }
             on = ", ".join([scores["on"], *(remark for remark, applies in remarks.items() if applies)])
-            rows.append([*first, on, scores.get("map50"), scores.get("map50_95")])
+            rows.append([*first, on, *map(scores.get, metrics)])
             first = ["", "", ""]
         if not model["evaluations"]:
             rows.append([*first, None, None, None])
-    show_table(("model", "task", "trained on", "scored on", "mAP50", "mAP50-95"), rows)
+    show_table(("model", "task", "trained on", "scored on", *metrics.values()), rows)
     show()
+
+
+def _as_json(found: "Verification") -> dict[str, Any]:
+    problems = [
+        {"file": str(one.file), "state": one.state, "owner": one.owner, **asdict(one.repair)} for one in found.problems
+    ]
+    return {"files": found.files, "without_checksum": found.without_checksum, "problems": problems}
+
+
+def _show_verification(found: "Verification") -> None:
+    show(f"Checked {found.files} files{'' if found.problems else ': all are whole'}.")
+    if found.without_checksum:
+        show(f"{found.without_checksum} of the images have no checksum, and were only decoded.")
+    groups: dict[tuple[str, Repair], list[Problem]] = defaultdict(list)
+    for problem in found.problems:
+        groups[problem.owner, problem.repair].append(problem)
+    for (owner, repair), problems in groups.items():
+        show(f"\nIn {owner}:")
+        for problem in problems[:_FILES_SHOWN]:
+            show(f"  {problem.state}: {problem.file}")
+        if len(problems) > _FILES_SHOWN:
+            show(f"  and {len(problems) - _FILES_SHOWN} more, which --json lists")
+        show(f"  {repair.advice}")
+        for line in repair.commands:
+            show(f"    {line}")

@@ -81,6 +81,7 @@ def ingest(
         for refusal in merger.refusals():
             reporter.skip(refusal)
         merger.share_splits(splits_elsewhere(opened, options.name))
+        draft.mend(merger.pages.values())
         used = _write(merger, draft)
         summary = {**recorded, "class_ids": names.ids, "classes_by_source": labelling}
         summary |= {"maps": maps.recorded} if maps.recorded else {}

@@ -15,8 +15,8 @@ from dla_cli.errors import DlaError, NeedsForce, UsageError
 from dla_cli.files import digest
 from dla_cli.page import SPLITS, Page
 from dla_cli.workspace.checksums import CHECKSUMS, checksum, entry, list_checksums, move_in
+from dla_cli.workspace.folders import set_aside
 from dla_cli.workspace.integrity import ImageChecker, needs_repair
-from dla_cli.workspace.leftovers import set_aside
 from dla_cli.workspace.manifest import UNSPLIT, Dataset, Part, Recipe, check_name
 from dla_cli.workspace.shelf import Finished
 from dla_cli.workspace.store import Workspace

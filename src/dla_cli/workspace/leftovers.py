@@ -1,14 +1,12 @@
 """Deleting what the manifest no longer names, and what killed commands left. Only our own patterns are touched."""
 
-import shutil
 import time
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from dla_cli.workspace.folders import delete, holding, set_aside
 from dla_cli.workspace.manifest import Manifest
 from dla_cli.workspace.partials import Partial
 
@@ -16,18 +14,6 @@ _NAMED_BY_THE_MANIFEST = ("datasets/*/pages-*.jsonl", "datasets/*/images-*", "ev
 _DRAFTS = (".manifest.yaml.[0-9]*", "models/.*.pt.[0-9]*", "models/.*.safetensors.[0-9]*")
 _DOOMED = ".removed"
 _SETTLED_SECONDS = 3600  # what is younger may be a folder or lock that its maker is about to take
-
-
-@contextmanager
-def holding(folder: Path, timeout: float = -1) -> Iterator[None]:
-    """Own a folder of `.staging`, which need not exist. The lock beside it ends with the process. Raises `Timeout`."""
-    lock = folder.with_name(f"{folder.name}.lock")
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(lock, timeout=timeout):
-        try:
-            yield
-        finally:
-            delete(lock)
 
 
 def doom(model_file: Path) -> None:
@@ -52,7 +38,7 @@ def sweep(root: Path, manifest: Manifest) -> None:
             delete(file)
         delete(marker)
     _sweep_runs(root, manifest)
-    for folder in (*root.glob("datasets/*"), root / "models"):
+    for folder in (*root.glob("datasets/*"), root / "models", root / "evaluations"):
         with suppress(OSError):  # not empty
             folder.rmdir()
 
@@ -82,23 +68,3 @@ def _is_settled(path: Path) -> bool:
         return time.time() - path.stat().st_mtime > _SETTLED_SECONDS
     except FileNotFoundError:
         return False
-
-
-def set_aside(root: Path, path: Path) -> Path:
-    """Take a file or folder out of its place at one stroke. A folder waits in `.staging`, at the path returned."""
-    aside = root / ".staging" / uuid.uuid4().hex
-    if path.is_dir() and not path.is_symlink():
-        with suppress(OSError):  # it is on another disk, or there is no room even for a name
-            aside.parent.mkdir(exist_ok=True)
-            return path.rename(aside)
-    delete(path)
-    return aside
-
-
-def delete(path: Path) -> None:
-    """A file or a folder, as far as possible. Of a link, only the link."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        with suppress(OSError):
-            path.unlink()

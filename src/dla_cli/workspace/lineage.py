@@ -21,7 +21,7 @@ def with_roots(workspace: Workspace, selection: Selection) -> Iterator[tuple[Pag
         if behind and page.derived_from:
             yield page, frozenset().union(*(behind[source] for source in page.derived_from))
         else:
-            yield page, frozenset([page.fingerprint] if page.fingerprint else [])
+            yield page, frozenset(filter(None, [page.fingerprint, *(page.roots or ())]))
 
 
 def held_out(workspace: Workspace) -> dict[str, str]:

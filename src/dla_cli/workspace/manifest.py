@@ -14,6 +14,7 @@ from dla_cli.page import SPLITS, Split
 
 FORMAT = 2
 UNSPLIT = "none"
+BUILT_IN_STARTS = ("published", "random", "starter")
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -200,6 +201,12 @@ class Manifest(_Record):
         commands = [command for source in stale for command in self.rebuild_commands(source)]
         return list(dict.fromkeys([*commands, recipe.command + (" --force" if self.dependents(name) else "")]))
 
+    def can_rebuild(self, recipe: Recipe) -> bool:
+        """Whether the datasets and the model that a recipe's command names are still there, stale or not."""
+        model = model_used_by(recipe)
+        has_model = model is None or model in self.models or Path(model).is_file()
+        return has_model and self.ancestors(recipe) <= self.datasets.keys()
+
     def dependents(self, name: str) -> list[str]:
         """The datasets and models made directly from a dataset."""
         made: list[tuple[str, Dataset | Model]] = [*self.datasets.items(), *self.models.items()]
@@ -209,6 +216,12 @@ class Manifest(_Record):
         """Every dataset that a recipe's result is made from."""
         direct = sources_of(recipe)
         return set(direct).union(*(self.ancestors(self.datasets[n].recipe) for n in direct if n in self.datasets))
+
+
+def model_used_by(recipe: Recipe) -> str | None:
+    """The name or file of the model that a training run started from, or that made a dataset's predictions."""
+    model = recipe.parameters.get("init" if recipe.step == "train" else "model")
+    return None if model in (None, *BUILT_IN_STARTS) else str(model)
 
 
 def sources_of(recipe: Recipe) -> list[str]:

@@ -3,15 +3,20 @@
 import os
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import Timeout
 from pydantic import ValidationError
 
+from dla_cli.errors import DlaError
+from dla_cli.workspace.folders import holding
 from dla_cli.workspace.manifest import Manifest, Recipe
 
 KEPT_DAYS = 7
 _SUFFIX = ".partial"
+_WAIT_SECONDS = 1.0  # another command's sweep holds the lock for a moment
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,16 @@ class Partial:
     def folder(self) -> Path:
         """Holds `recipe.json`, and `images` and `notes` in a folder named after the work."""
         return self.root / ".staging" / f"{self.name}{_SUFFIX}"
+
+    @contextmanager
+    def owned(self, remedy: str) -> Iterator[None]:
+        """Keep other commands out of the folder, or raise with `remedy` if one is at work in it."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(holding(self.folder, _WAIT_SECONDS))
+            except Timeout:
+                raise DlaError(f"another command is making dataset {self.name!r}", remedy, self.root) from None
+            yield
 
     def recipe(self, manifest: Manifest) -> Recipe | None:
         """None if it is of no use: committed already, made from data that has changed, or left for too long."""

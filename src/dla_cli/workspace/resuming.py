@@ -1,23 +1,18 @@
 """Writing a dataset whose finished pages outlast an interruption."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import Timeout
-
-from dla_cli.errors import DlaError
 from dla_cli.files import digest, write_atomically
 from dla_cli.reporter import Reporter
 from dla_cli.workspace.drafts import DatasetDraft
-from dla_cli.workspace.leftovers import delete, holding, set_aside
+from dla_cli.workspace.folders import delete, set_aside
 from dla_cli.workspace.manifest import Recipe, check_name
 from dla_cli.workspace.partials import KEPT_DAYS, Partial
 from dla_cli.workspace.shelf import Shelf
 from dla_cli.workspace.store import Workspace
-
-_WAIT_SECONDS = 1.0  # another command's sweep holds the lock for a moment
 
 
 @contextmanager
@@ -30,7 +25,7 @@ def resumable_draft(
     """
     partial = Partial(workspace.root, check_name(name))
     workspace.tidy()
-    with _owning(partial):
+    with partial.owned("Wait for it to end, or choose another --name."):
         # A worker that outlived another recipe's run, or another release's, must find its folder gone.
         work = partial.folder / digest([recipe.key, version("dla-cli")])
         images, notes = work / "images", work / "notes"
@@ -46,17 +41,6 @@ def resumable_draft(
                 _drop(partial)
             raise
         _drop(partial)
-
-
-@contextmanager
-def _owning(partial: Partial) -> Iterator[None]:
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(holding(partial.folder, _WAIT_SECONDS))
-        except Timeout:
-            cause = f"another command is making dataset {partial.name!r}"
-            raise DlaError(cause, "Wait for it to end, or choose another --name.", partial.root) from None
-        yield
 
 
 def _prepare(partial: Partial, images: Path, notes: Path, reporter: Reporter) -> bool:

@@ -13,8 +13,10 @@ from pydantic import ValidationError
 from dla_cli.errors import DlaError
 from dla_cli.files import write_atomically
 from dla_cli.page import Page
-from dla_cli.workspace.leftovers import delete, holding, set_aside, sweep, sweep_staging
+from dla_cli.workspace.folders import delete, holding, set_aside
+from dla_cli.workspace.leftovers import sweep, sweep_staging
 from dla_cli.workspace.manifest import UNSPLIT, Dataset, Evaluation, Manifest, Model, Recipe, Selection
+from dla_cli.workspace.partials import Partial
 
 DEFAULT_ROOT = "dla-work"
 LOCK_SECONDS = 10.0
@@ -85,13 +87,21 @@ class Workspace:
         recipes = sorted(self.root.glob("runs/*/recipe.json"), key=lambda path: path.stat().st_mtime)
         return [path.parent.name for path in recipes if path.parent.name not in self.manifest.models]
 
-    def resumable_runs(self) -> dict[str, Recipe]:
-        """The unfinished runs whose data is unchanged, with their recipes."""
+    def run_recipes(self) -> dict[str, Recipe]:
+        """The recipe of each unfinished run."""
         recipes = {}
         for run in self.unfinished_runs():
             with suppress(OSError, ValidationError):  # it has just ended, or is past resuming anyway
                 recipes[run] = Recipe.model_validate_json((self.root / "runs" / run / "recipe.json").read_bytes())
-        return {run: recipe for run, recipe in recipes.items() if not self.manifest.why_stale(recipe)}
+        return recipes
+
+    def resumable_runs(self) -> dict[str, Recipe]:
+        """The unfinished runs whose data is unchanged, with their recipes."""
+        return {run: recipe for run, recipe in self.run_recipes().items() if not self.manifest.why_stale(recipe)}
+
+    def partials(self) -> dict[str, Recipe]:
+        """The datasets that are being made, or whose interrupted step can go on, with their recipes."""
+        return {one.name: recipe for one in Partial.all_in(self.root) if (recipe := one.recipe(self.manifest))}
 
     def dependents(self, name: str) -> list[str]:
         """What replacing a dataset would make stale: datasets and models, and the unfinished runs that can go on."""

@@ -149,6 +149,8 @@ def storing(
             if earlier is not None:
                 refuse_if_needed(workspace, name)
             draft.commit()
+        elif earlier:
+            draft.mend(workspace.pages(Selection(name)))
 
 
 def _content(page: Page) -> str:

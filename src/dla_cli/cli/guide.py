@@ -1,0 +1,32 @@
+"""A bare `dla` on a terminal: where the workspace stands, and an offer to run the next step."""
+
+import os
+import shlex
+from pathlib import Path
+
+from dla_cli.cli.options import DEFAULT_WORKSPACE
+from dla_cli.cli.output import show
+from dla_cli.cli.questions import agrees, ask
+from dla_cli.cli.status import show_status
+from dla_cli.status import status
+from dla_cli.workspace import Workspace
+
+_PLACEHOLDERS = {
+    "SRC": "Your pages (a file, folder or zip), demo:pages to try it out, or Enter to leave:",
+    "FILE": "An image, PDF or folder to run it on, or Enter to leave:",
+}
+
+
+def offer_next_step() -> list[str]:
+    """The arguments of the command that the user wants run; none if they decline."""
+    root = Path(os.environ.get("DLA_WORKSPACE") or DEFAULT_WORKSPACE)
+    state = status(Workspace(root, create=True))
+    if not (root / "manifest.yaml").exists():
+        show(f"There is no workspace at {root} yet.")
+    show_status(state)
+    show("`dla --help` lists the commands.")
+    words = shlex.split(state["next"].removesuffix(" | dla order"))[1:]
+    if words[0] in ("ingest", "predict") and words[1] in _PLACEHOLDERS:
+        answer = ask(_PLACEHOLDERS[words[1]])
+        return [words[0], *words[2:], "--", str(Path(answer).expanduser())] if answer else []
+    return words if agrees("Run it now?") else []

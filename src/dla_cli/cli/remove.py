@@ -1,0 +1,77 @@
+"""`dla remove`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from dla_cli.cli.options import DEFAULT_WORKSPACE, Json, Quiet, WorkspaceOption, Yes, complete_dataset, complete_model
+from dla_cli.cli.output import show, show_json
+from dla_cli.cli.questions import confirm
+
+if TYPE_CHECKING:
+    from dla_cli.remove import Removal
+    from dla_cli.workspace import Workspace
+
+EXAMPLE = """
+dla remove scene
+dla remove yolo11n-1 --kind model --yes
+"""
+
+_WORDS = {"dataset": "dataset", "model": "model", "run": "the unfinished run", "partial": "the kept pages of"}
+
+
+def _complete(context: typer.Context, incomplete: str) -> list[str]:
+    return sorted({*complete_dataset(context, incomplete), *complete_model(context, incomplete)})
+
+
+def command(
+    name: Annotated[str, typer.Argument(autocompletion=_complete, help="A dataset, a model or an unfinished run.")],
+    kind: Annotated[
+        Literal["dataset", "model", "run", "partial"] | None,
+        typer.Option(help="Which, if several have the name. `partial` is an interrupted step's kept pages."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Remove it even if something was made from it.")] = False,
+    yes: Yes = False,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Remove one dataset, model or unfinished run, with its scores. Your own files are never touched."""
+    from dla_cli.remove import remove
+    from dla_cli.workspace import Workspace
+
+    opened = Workspace(workspace)
+    removal = remove(opened, name, kind, force=force, confirm=lambda plan: None if yes else confirm(_warning(plan)))
+    if not as_json:
+        _show(removal, opened)
+        return
+    summary = {key: getattr(removal, key) for key in ("kind", "name", "dependents", "runs")}
+    summary |= {"evaluations": len(removal.evaluations), "exports": [export.folder for export in removal.exports]}
+    show_json(summary | {"kept_labels": removal.kept_labels and str(removal.kept_labels)})
+
+
+def _what(removal: "Removal") -> str:
+    count = len(removal.evaluations)
+    also = [f"{count} evaluation{'s' * (count > 1)}"] if count else []
+    also += [f"the unfinished run {run}" for run in removal.runs if removal.kind != "run"]
+    return " and ".join([f"{_WORDS[removal.kind]} {removal.name}", *also])
+
+
+def _warning(removal: "Removal") -> str:
+    needed = f" It is needed by {', '.join(removal.dependents)}." if removal.dependents else ""
+    return f"This removes {_what(removal)}.{needed}"
+
+
+def _show(removal: "Removal", workspace: "Workspace") -> None:
+    from dla_cli.workspace import command_line
+
+    show(f"Removed {_what(removal)}.")
+    if removal.dependents and removal.kind == "dataset":
+        show(f"Stale now: {', '.join(removal.dependents)}.")
+    for export in removal.exports:
+        undo = f" `dla export-mineru --restore --mineru-version {export.mineru_version}` puts MinerU's own back."
+        show(f"Its copy in {export.folder} stays.{undo if export.installed else ''}")
+    if removal.kept_labels:
+        again = command_line("ingest", [removal.kept_labels], name=None if removal.name == "real" else removal.name)
+        show(f"Its given labels are kept in {removal.kept_labels.parent}, until you delete that folder.")
+        show(f"To bring them back: {workspace.here(again)}")
