@@ -7,21 +7,15 @@ It trains for a wall-clock time, so it needs an idle machine. The loose copy goe
 """
 
 import argparse
-import json
 import random
-import subprocess
-import sys
 import time
 from pathlib import Path
+
+from commands import Commands
 
 from dla_cli.workspace import Selection, Workspace
 
 LOOSENESS = 0.01  # each side moves out by up to this share of the page
-
-
-def dla(workspace: Path, *words: object) -> dict:
-    command = [sys.executable, "-m", "dla_cli", *map(str, words), "-w", workspace, "--json"]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def loose_copy(root: Path) -> Path:
@@ -36,16 +30,17 @@ def loose_copy(root: Path) -> Path:
                 box = [min(max(side + out * chance.uniform(0, LOOSENESS), 0), end) for side, out, end in sides]
                 blocks.append(block.but(bbox=tuple(box), polygon=None))
             print(workspace.for_caller(page).but(blocks=blocks).to_json(), file=file)
-    dla(copy, "ingest", labels)
+    Commands(copy)("ingest", labels)
     return copy
 
 
 def report(title: str, workspace: Path, minutes: float, seed: int) -> None:
-    dla(workspace, "synth", "--split", "median", "--sample", "shuffle", "-n", 2000)
+    dla = Commands(workspace)
+    dla("synth", "--split", "median", "--sample", "shuffle", "-n", 2000)
     started = time.monotonic()
-    model = dla(workspace, "train", "--init", "random", "--data", "real", "--minutes", minutes, "--seed", seed)
+    model = dla("train", "--init", "random", "--data", "real", "--minutes", minutes, "--seed", seed)
     seconds, pages = time.monotonic() - started, sum(stage["pages_seen"] for stage in model["stages"])
-    raw, refined = (dla(workspace, "eval", *more)["models"][0] for more in (["--no-refine"], []))
+    raw, refined = (dla("eval", *more)["models"][0] for more in (["--no-refine"], []))
     scores = f"{refined['map50']:.3f} | {raw['map50_95']:.3f} | {refined['map50_95']:.3f}"
     print(f"| {title} | {seconds:.0f} | {pages} | {scores} |", flush=True)
 

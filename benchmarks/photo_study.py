@@ -8,26 +8,21 @@ Finished datasets and models are reused, and an interrupted training is resumed.
 """
 
 import argparse
-import json
-import subprocess
-import sys
 from pathlib import Path
+
+from commands import Commands
 
 PHOTOS = Path(__file__).with_name("photo-test.yaml")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("workspace")
+    parser.add_argument("workspace", type=Path)
     parser.add_argument("--pages", type=int, default=6000, help="pages that each model sees")
     arguments = parser.parse_args()
 
-    def dla(*words: object) -> dict:
-        command = [sys.executable, "-m", "dla_cli", *map(str, words), "-w", arguments.workspace, "--json"]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-    state = dla("status")
-    tested = next(one for one in state["datasets"] if one["name"] == "real")["splits"]["test"]["pages"]
+    dla = Commands(arguments.workspace)
+    tested = dla.datasets()["real"]["splits"]["test"]["pages"]
     dla("augment", "real:test", "--config", PHOTOS, "-n", 2 * tested, "--seed", 7001, "--name", "photo-test")
     dla("synth", "--split", "median", "--sample", "shuffle", "-n", 2000)
     dla("augment", "--preset", "scene")
@@ -36,11 +31,8 @@ def main() -> None:
     for task in ("aabb", "obb"):
         for data in (["real"], ["real", "scene"]):
             names.append(name := f"{task}-{'-'.join(data)}-{arguments.pages}")
-            if name in state["unfinished_runs"]:
-                dla("train", "--resume", "--name", name)
-            elif name not in [model["name"] for model in state["models"]]:
-                sources = [word for one in data for word in ("--data", one)]
-                dla("train", "--init", "random", "--task", task, *sources, "--pages", arguments.pages, "--name", name)
+            sources = [word for one in data for word in ("--data", one)]
+            dla.train_once(name, "--init", "random", "--task", task, *sources, "--pages", arguments.pages)
 
     columns = {
         f"{title}, {geometry}": dla("eval", *names, "--on", on, "--geometry", geometry)["models"]

@@ -133,24 +133,25 @@ class Classifying:
 
         from dla_cli.augment.separators import View, reflections
         from dla_cli.learning.machine import Machine
-        from dla_cli.shape.head import features_of
+        from dla_cli.shape.classifier import Classifier
+        from dla_cli.shape.facts import Facts
         from dla_cli.shape.network import ShapeNetwork, published_weights
         from dla_cli.shape.options import BACKBONE
         from dla_cli.typeset import demo_pages
 
         machine, view = Machine.prepare("cpu", 1), View()
         network = ShapeNetwork(BACKBONE, len(SHAPES), view.side, published_weights(BACKBONE, Reporter()))
-        machine.hold(network).eval()
+        classifier = Classifier(machine.hold(network).eval().requires_grad_(False), Facts(BACKBONE, [], view), machine)
         self.pool = []  # for each page, the features and classes of itself and then its reflections
         for page, pixels in demo_pages(SHAPE_POOL, jobs=1):
             picture = view(pixels)
             _, shapes, pictures = zip(("", page.shape, picture), *reflections(page.shape, picture), strict=True)
             labels = torch.tensor([SHAPES.index(shape) for shape in shapes])
-            self.pool.append((features_of(network, np.stack(pictures), machine), labels))
+            self.pool.append((classifier.features(np.stack(pictures)), labels))
         self.size = len(self.pool)
         self.truth, pictures = zip(*((p.shape, view(x)) for p, x in demo_pages(SHAPE_TEST, jobs=1)), strict=True)
         batches = np.array_split(np.stack(pictures), max(1, len(pictures) // 8))
-        self.scored = torch.cat([features_of(network, batch, machine) for batch in batches])
+        self.scored = torch.cat([classifier.features(batch) for batch in batches])
 
     def train(self, labelled, earlier, seen, seed):
         import torch

@@ -128,7 +128,10 @@ def test_a_real_model_scores_as_its_saved_predictions_do(dla, summary):
     from tiny_classifier import tiny_classifier
 
     Path("tiny.safetensors").write_bytes(tiny_classifier().to_bytes())
-    answers = [next(iter(tiny_classifier().predict(drawn_page(index)[1]))) for index in range(8)]
+    from dla_cli.shape.predict import ShapePredictor
+
+    model = ShapePredictor.open(Path("tiny.safetensors"))
+    answers = [next(iter(model.predict(drawn_page(index)[1]))) for index in range(8)]
     pages = [drawn_page(index, "test") for index in range(8)]
     shapes = [*answers[:6], "own", "own"]
     store("dla-work", [(page.but(shape=shape), pixels) for (page, pixels), shape in zip(pages, shapes, strict=True)])
@@ -170,6 +173,13 @@ class TestFiles:
         Path("t.csv").write_text("file,shape\na.png,C\nb.png,C\nc.png,L\n")
         write("p.jsonl", *(guess(s, id=None, image=f"folders/{n}") for s, n in zip("LLC", names[::-1], strict=True)))
         assert summary("--pred", "p.jsonl", "--truth", truth)["models"][0]["confusion"] == [[1, 1], [0, 1]]
+
+    def test_one_name_in_several_class_folders(self, summary):
+        for shape in "CL":
+            Path("folders", shape).mkdir(parents=True)
+            Path("folders", shape, "001.png").write_bytes(encode(drawn_page(0)[1], ".png"))
+        write("p.jsonl", *(guess(shape, id="001", image=f"folders/{shape}/001.png") for shape in "LC"))
+        assert summary("--pred", "p.jsonl", "--truth", "folders")["models"][0]["accuracy"] == 1
 
     @pytest.mark.parametrize(
         ("predicted", "truth", "task"),

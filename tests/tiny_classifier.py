@@ -7,6 +7,7 @@ import torch
 from dla_cli.augment.separators import View
 from dla_cli.learning.machine import Machine
 from dla_cli.shape.classifier import Classifier
+from dla_cli.shape.facts import Facts
 from dla_cli.shape.network import ShapeNetwork
 from dla_cli.shapes import SHAPES
 
@@ -20,4 +21,4 @@ def tiny_classifier():
         torch.manual_seed(0)
         network = ShapeNetwork(BACKBONE, len(SHAPES), 64).eval().requires_grad_(False)
     network.head.weight *= 8
-    return Classifier(network, BACKBONE, list(SHAPES), View(side=64), Machine(torch.device("cpu"), False, 1))
+    return Classifier(network, Facts(BACKBONE, list(SHAPES), View(side=64)), Machine(torch.device("cpu"), False, 1))

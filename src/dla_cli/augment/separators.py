@@ -19,7 +19,7 @@ _NARROW, _LONG = 1.0, 7.0  # the Gaussians' sigmas, in pixels of the filtered pa
 _CLEAR = 0.15  # a separator's line has less than this share of the text's density of ink
 _RULE_LENGTH = 55  # pixels of the working square
 _GAPS_A_COLUMN = 5  # two margins, a running head, and the top and bottom of an inner region
-_LEAST_CONTRAST = 24  # grey levels between the mean of the ink and the mean of the paper
+_LEAST_CONTRAST = 24  # grey levels by which the ink is darker than its paper, on average
 _LEAST_INK = 0.001
 
 
@@ -53,19 +53,19 @@ def binarised(pixels: Pixels) -> Pixels | None:
     Otsu's threshold is taken once the light is evened out, or it would part shadow from light and not ink from paper.
     """
     square = (_WORKING_SIDE, _WORKING_SIDE)
-    grey = to_grey(
-        np.asarray(cv2.resize(pixels, square, interpolation=cv2.INTER_LINEAR))
-    )  # samples, so any dpi is quick
-    coarse = cv2.resize(
-        cv2.dilate(grey, np.ones((4, 4), np.uint8)), None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA
-    )
-    paper = cv2.blur(cv2.morphologyEx(coarse, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)), (3, 3))
-    even = cv2.divide(grey, cv2.resize(paper, square), scale=255)
-    ink = cv2.threshold(even, 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
-    share = cv2.countNonZero(ink) / ink.size
-    if share < _LEAST_INK or (cv2.mean(even)[0] - cv2.mean(even, ink)[0]) < _LEAST_CONTRAST * (1 - share):
-        return None
-    return np.asarray(ink, np.uint8)
+    grey = _dark_on_light(to_grey(np.asarray(cv2.resize(pixels, square))))  # it samples, so any resolution is quick
+    coarse = resize(np.asarray(cv2.dilate(grey, np.ones((4, 4), np.uint8))), _WORKING_SIDE // 8, _WORKING_SIDE // 8)
+    paper = cv2.resize(cv2.blur(cv2.morphologyEx(coarse, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)), (3, 3)), square)
+    ink = cv2.threshold(cv2.divide(grey, paper, scale=255), 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
+    contrast = cv2.mean(cv2.subtract(paper, grey), ink)[0]
+    is_blank = cv2.countNonZero(ink) < _LEAST_INK * ink.size or contrast < _LEAST_CONTRAST
+    return None if is_blank else np.asarray(ink, np.uint8)
+
+
+def _dark_on_light(grey: Pixels) -> Pixels:
+    """Turns a negative, as from microfilm. Print is the tone that differs from most of what is round it."""
+    sample = np.ascontiguousarray(grey[::5, ::5])
+    return ~grey if sample.mean() > cv2.medianBlur(sample, 5).mean() else grey
 
 
 def separators(ink: Pixels) -> Pixels:

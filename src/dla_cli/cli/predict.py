@@ -57,11 +57,10 @@ def command(
 
     found = find_model(model, workspace)
     if found.is_shape:
-        from dla_cli.shape.classifier import Classifier
-        from dla_cli.shape.predict import predict_shapes
+        from dla_cli.shape.predict import ShapePredictor, predict_shapes
 
         min_score = min_score or 0.0
-        find = partial(predict_shapes, Classifier.load(found.path, device), min_score=min_score, jobs=jobs)
+        find = partial(predict_shapes, ShapePredictor.open(found.path, device), min_score=min_score, jobs=jobs)
     else:
         from dla_cli.detect.predict import open_detector, predict_pages
 

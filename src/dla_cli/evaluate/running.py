@@ -52,12 +52,11 @@ def detector_runner(
 
 def shape_runner(model: ModelFile, device: str | None, jobs: int | None) -> Runner:
     """It gives every page a shape, however doubtful."""
-    from dla_cli.shape.classifier import Classifier
-    from dla_cli.shape.predict import predict_shapes
+    from dla_cli.shape.predict import ShapePredictor, predict_shapes
 
-    classifier = Classifier.load(model.path, device)
-    seen = frozenset([*classifier.trained_on, *classifier.validated_on])
-    return Runner(model.name, classifier.classes, seen, partial(predict_shapes, classifier, jobs=jobs))
+    classifier = ShapePredictor.open(model.path, device)
+    seen = frozenset([*classifier.facts.trained_on, *classifier.facts.validated_on])
+    return Runner(model.name, classifier.facts.classes, seen, partial(predict_shapes, classifier, jobs=jobs))
 
 
 def _blank_page(name: _Id, image: Path) -> tuple[Page, Pixels]:

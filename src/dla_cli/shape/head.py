@@ -1,24 +1,12 @@
 """The first stage: a linear head, fitted to the frozen backbone's features."""
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from dla_cli.learning.machine import Machine
-from dla_cli.shape.network import ShapeNetwork, as_input
 from dla_cli.shape.options import HEAD_RATE
 
 STEPS = 100
 _PENALTY = 0.01
-
-
-@torch.no_grad()
-def features_of(network: ShapeNetwork, pictures: NDArray[np.uint8], machine: Machine) -> Tensor:
-    """`[batch, width]` on the CPU, for `[batch, side, side]` pictures. The network must be in eval mode."""
-    with machine.autocast():
-        features: Tensor = network.backbone(as_input(pictures, machine.device))
-    return features.float().cpu()
 
 
 def fit_head(features: Tensor, labels: Tensor, classes: int) -> tuple[nn.Linear, float]:

@@ -4,14 +4,13 @@ import logging
 import os
 from pathlib import Path
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from dla_cli.cache import cache_folder
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.reporter import Reporter
+from dla_cli.runtime.tracing import to_onnx
 from dla_cli.shape.options import BACKBONE
 
 # Read as the hub's client is imported. Xet would keep a cache and logs of its own in the user's home.
@@ -26,7 +25,7 @@ _MEAN, _DEVIATION = 114.0, 58.0  # ImageNet's, in grey
 
 
 class ShapeNetwork(nn.Module):
-    """Takes `as_input` of pictures `side` wide. Without a file of timm's `weights` it starts at random."""
+    """Takes `[batch, side, side]` bytes. Without a file of timm's `weights` it starts at random."""
 
     def __init__(self, backbone: str, classes: int, side: int, weights: Path | None = None) -> None:
         super().__init__()
@@ -48,16 +47,20 @@ class ShapeNetwork(nn.Module):
             raise UsageError(f"{backbone} only takes pictures of {fixed} px", f"Mask with --size {fixed}.")
         self.head = nn.Linear(getattr(self.backbone, "head_hidden_size", self.backbone.num_features), classes)
 
-    def forward(self, images: Tensor) -> Tensor:
+    def features(self, pictures: Tensor) -> Tensor:
+        """What the head reads."""
+        images = (pictures[:, None].float() - _MEAN) / _DEVIATION
+        features: Tensor = self.backbone(images.to(memory_format=torch.channels_last))
+        return features
+
+    def forward(self, pictures: Tensor) -> Tensor:
         """Each picture's logits."""
-        logits: Tensor = self.head(self.backbone(images))
+        logits: Tensor = self.head(self.features(pictures))
         return logits
 
-
-def as_input(pictures: NDArray[np.uint8], device: torch.device) -> Tensor:
-    """`[batch, side, side]` as `[batch, 1, side, side]`."""
-    images = (torch.from_numpy(pictures).to(device)[:, None] - _MEAN) / _DEVIATION
-    return images.to(memory_format=torch.channels_last)
+    def to_onnx(self, side: int) -> bytes:
+        """The graph for one picture."""
+        return to_onnx(self, {"pictures": torch.zeros(1, side, side, dtype=torch.uint8)}, {})
 
 
 def full_name(backbone: str) -> str:

@@ -1,6 +1,6 @@
 """The `train` step for shape models: from a user's options and their workspace to a job for `learning.step`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from dla_cli.learning.machine import Machine
 from dla_cli.reporter import Reporter
 from dla_cli.shape import sources
 from dla_cli.shape.classifier import Classifier
+from dla_cli.shape.facts import Facts
 from dla_cli.shape.network import ShapeNetwork, full_name, published_weights
 from dla_cli.shape.options import BACKBONE, WHOLE, ShapeOptions
 from dla_cli.shape.training import Plan, train_classifier
@@ -29,8 +30,8 @@ class _Job:
 
     def run(self, started: float, save: Save, state: dict[str, Any] | None) -> step.Trained:
         classifier, summary = train_classifier(self.plan, self.reporter, started, save, state)
-        summary["real_pages"] = len(classifier.trained_on)
-        return step.Trained(classifier.to_bytes(), ".safetensors", "shape", classifier.classes, summary)
+        summary["real_pages"] = len(classifier.facts.trained_on)
+        return step.Trained(classifier.to_bytes(), ".safetensors", "shape", classifier.facts.classes, summary)
 
 
 def _plan_job(workspace: Workspace, options: ShapeOptions, machine: Machine, reporter: Reporter) -> _Job:
@@ -38,12 +39,12 @@ def _plan_job(workspace: Workspace, options: ShapeOptions, machine: Machine, rep
     file = start_file(workspace, options.init, is_shape=True)
     start = file and Classifier.load(file.path, machine)
     if start:
-        check_start(workspace, options.init, start.trained_on)
+        check_start(workspace, options.init, start.facts.trained_on)
     options = _with_defaults(workspace, options, machine, start)
     assert options.model and options.data
     data, val = selections(options.data, "train"), selections(options.val, "val")
     inputs = workspace.inputs([*data, *val])
-    view = sources.settle_view(workspace, data, options.imgsz, start.view if start else View())
+    view = sources.settle_view(workspace, data, options.imgsz, start.facts.view if start else View())
     training, trained_on = sources.training_pictures(workspace, data, view, machine.threads, reporter)
     classes = sources.classes_of(workspace, data, [shape for _, shape in training], reporter)
     held, validated_on = validation_pages(workspace, val, sources.has_shape)
@@ -56,12 +57,10 @@ def _plan_job(workspace: Workspace, options: ShapeOptions, machine: Machine, rep
     torch.manual_seed(options.seed)
     weights = published_weights(options.model, reporter) if options.init == "published" else None
     network = machine.hold(ShapeNetwork(options.model, len(classes), view.side, weights))
-    classifier = Classifier(network, options.model, classes, view, machine, trained_on, validated_on)
     if start:
         network.backbone.load_state_dict(start.network.backbone.state_dict())
-        classifier = replace(
-            classifier, trained_on=trained_on | start.trained_on, validated_on=validated_on | start.validated_on
-        )
+        trained_on, validated_on = trained_on | start.facts.trained_on, validated_on | start.facts.validated_on
+    classifier = Classifier(network, Facts(options.model, classes, view, trained_on, validated_on), machine)
     limits = [limit for limit in (options.pages, options.epochs and options.epochs * len(training)) if limit]
     schedule, seconds = WHOLE.tuned(options.lr, options.batch), options.minutes and 60 * options.minutes
     plan = Plan(classifier, training, validation, schedule, min(limits, default=None), seconds, options.seed)
@@ -71,9 +70,11 @@ def _plan_job(workspace: Workspace, options: ShapeOptions, machine: Machine, rep
 def _with_defaults(
     workspace: Workspace, options: ShapeOptions, machine: Machine, start: Classifier | None
 ) -> ShapeOptions:
-    model = full_name(options.model or (start.backbone if start else BACKBONE))
-    if start and model != start.backbone:
-        raise UsageError(f"{options.init} is a {start.backbone}, not a {model}", "Leave out --model, or change --init.")
+    model = full_name(options.model or (start.facts.backbone if start else BACKBONE))
+    if start and model != start.facts.backbone:
+        raise UsageError(
+            f"{options.init} is a {start.facts.backbone}, not a {model}", "Leave out --model, or change --init."
+        )
     data = options.data or sources.default_data(workspace)
     val = default_validation(workspace, data) if options.val is None else options.val
     minutes = options.minutes if options.budget else machine.minutes

@@ -20,7 +20,7 @@ from dla_cli.reporter import Reporter
 from dla_cli.shape import head
 from dla_cli.shape.batches import draw_evenly, stretched
 from dla_cli.shape.classifier import Classifier
-from dla_cli.shape.network import ShapeNetwork, as_input
+from dla_cli.shape.network import ShapeNetwork
 from dla_cli.shape.options import HEAD_RATE, HEAD_SHARE
 
 _SMOOTHING = 0.05
@@ -44,7 +44,7 @@ class Plan:
     @property
     def labels(self) -> list[int]:
         """The class index of each training picture."""
-        return [self.classifier.classes.index(shape) for _, shape in self.training]
+        return [self.classifier.facts.classes.index(shape) for _, shape in self.training]
 
 
 def train_classifier(
@@ -78,11 +78,12 @@ def _fit_head(plan: Plan, loop: Loop) -> dict[str, Any]:
     features: list[Tensor] = []
     for start in range(0, len(order), plan.schedule.batch):
         pictures = np.stack([plan.training[index][0] for index in order[start : start + plan.schedule.batch]])
-        features += head.features_of(network, pictures, classifier.machine)
+        with torch.no_grad():
+            features += classifier.features(pictures).cpu()
         if loop.elapsed() > ends:
             break
     seen = torch.tensor([labels[index] for index in order[: len(features)]])
-    fitted, loss = head.fit_head(torch.stack(features), seen, len(classifier.classes))
+    fitted, loss = head.fit_head(torch.stack(features), seen, len(classifier.facts.classes))
     network.head.load_state_dict(fitted.state_dict())
     done = {"name": "head", "pages_seen": len(features), "updates": head.STEPS, "loss": round(loss, 3)}
     return done | {"optimiser": "adam", "lr": HEAD_RATE}
@@ -99,9 +100,7 @@ def _learner(plan: Plan) -> Learner:
     )
 
     def loss(batch: Batch) -> Tensor:
-        with machine.autocast():
-            features = network.backbone(as_input(batch.images, machine.device))
-        logits, labels = network.head(features.float()), batch.targets.to(machine.device)
+        logits, labels = network.head(plan.classifier.features(batch.images)), batch.targets.to(machine.device)
         return torch.nn.functional.cross_entropy(logits, labels, reduction="sum", label_smoothing=_SMOOTHING)
 
     return Learner(network, [optimiser], loss, schedule)
@@ -122,5 +121,5 @@ def _batches(plan: Plan, pages_seen: int) -> Iterator[Batch]:
 
 def _macro_f1(plan: Plan, network: ShapeNetwork) -> float:
     classifier = replace(plan.classifier, network=network)
-    best = [int(classifier.chances(picture[None]).argmax()) for picture, _ in plan.validation]
-    return score_classes([shape for _, shape in plan.validation], [classifier.classes[i] for i in best]).macro_f1
+    best = [int(classifier.logits(picture[None]).argmax()) for picture, _ in plan.validation]
+    return score_classes([shape for _, shape in plan.validation], [classifier.facts.classes[i] for i in best]).macro_f1

@@ -28,9 +28,9 @@ class Adviser:
     def open(cls, found: ModelFile, workspace: Path, device: str | None, jobs: int | None) -> "Adviser":
         """On the named device, or else the best one."""
         if found.is_shape:
-            from dla_cli.shape.classifier import Classifier
+            from dla_cli.shape.predict import ShapePredictor
 
-            return cls(Classifier.load(found.path, device), True, jobs)
+            return cls(ShapePredictor.open(found.path, device), True, jobs)
         from dla_cli.detect.predict import open_detector
 
         return cls(open_detector(found.name, workspace, device)[1], False, jobs)
