@@ -12,7 +12,7 @@ from dla_cli.augment.sources import Augmented, check_amounts, default_name, sour
 from dla_cli.errors import DlaError
 from dla_cli.images import Pixels, encode, fit, read_image, resize
 from dla_cli.page import Block, Page
-from dla_cli.parallel import one_opencv_thread, parallel_map
+from dla_cli.parallel import one_opencv_thread, parallel_map, write_again
 from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
 from dla_cli.shapes import SHAPES, are_known
@@ -60,7 +60,7 @@ def mask_pages(
         reflect = False
     with DatasetDraft.open(workspace, name, recipe) as draft, one_opencv_thread():
         tasks = ((index, page, workspace.image(page)) for index, page in enumerate(pages))
-        results = parallel_map(partial(_copies, view, reflect, draft.images), tasks, jobs, threads=True)
+        results = parallel_map(partial(_copies, view, reflect, draft.images), tasks, jobs, threads=True, portable=True)
         made: list[Page] = []
         for result in reporter.track(results, "Masking", len(pages)):
             if isinstance(result, DlaError):
@@ -103,7 +103,7 @@ def _copies(view: View, reflect: bool, folder: Path, task: tuple[int, Page, Path
             shape=label,
             blocks=[],
         )
-        (folder / str(page.image)).write_bytes(encode(pixels, ".png"))
+        write_again(folder / str(page.image), encode(pixels, ".png"))
         pages.append(page.but(reflection=reflection) if reflection else page)
     return pages
 
