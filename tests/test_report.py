@@ -67,7 +67,9 @@ def score(workspace, name, predict=lambda page: page, *, seen=0, pages=slice(Non
         comparison = Comparison(str(TEST), "box", 0.25, [Result.of_blocks(name, pairs, seen_pages=seen)])
     parameters, inputs = settings | {"pages": len(pairs)}, workspace.inputs([TEST])
     record(
-        workspace, comparison, [Recipe(step="eval", command=command_line("eval", [name]), parameters=parameters, inputs=inputs)]
+        workspace,
+        comparison,
+        [Recipe(step="eval", command=command_line("eval", [name]), parameters=parameters, inputs=inputs)],
     )
     return comparison.results[0].scores
 
@@ -176,6 +178,18 @@ def test_only_like_results_share_a_table(report):
     names = [[row[0] for row in table] for table in tables]
     assert names == [["tail"], ["head"], ["turned"], ["strong", "weak", "cheat not held out"], ["raw"]]
     assert tables[3][1][-1].endswith(") worse") and tables[3][2][-1].endswith(") better")
+
+
+def test_differences_keep_to_their_budget_and_the_newest_come_first(report, monkeypatch):
+    monkeypatch.setattr(results, "_MOST_RESAMPLED", 1500)
+    workspace = small_workspace()
+    for name in ("older", "newer"):
+        score(workspace, name, without_titles)
+    score(workspace, "best")
+    html = report()
+    last = {row[0]: row[-1] for row in rows(groups(html)[0].xpath(".//table")[0])}
+    assert last == {"best": "", "newer": "-0.500 too few pages to tell", "older": "\N{EN DASH}"}
+    assert "name the two models" in words(html)
 
 
 def test_a_score_on_seen_pages_is_no_headline(report):

@@ -18,8 +18,8 @@ from dla_cli.workspace import Dataset, Selection, Workspace
 
 _MOST_PICTURES = 120  # on all contact sheets together: decoding them is most of the report's time
 _MOST_ROWS = 60
-_MOST_CLASS_MAPS = 12
-_ACROSS, _DOWN = Axis("x, of the page's width"), Axis("y, of its height", 1.0, 0.0)
+_MOST_CLASS_MAPS, _DATASETS_WITH_CLASS_MAPS = 12, 40
+_ACROSS, _DOWN = Axis("across the page"), Axis("down the page", 1.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,15 @@ def dataset_views(workspace: Workspace, album: Album, reporter: Reporter) -> lis
     for index, name in enumerate(reporter.track(names, "Datasets", len(names))):
         view = _from_manifest(workspace, name)
         try:
-            _read_pages(workspace, view, min(SHEET_PAGES, each + (index < spare)), album)
+            found = _read_pages(workspace, view, min(SHEET_PAGES, each + (index < spare)), album)
         except DlaError as error:
             reporter.skip(error)
             view.lost = True
+        else:
+            if len(found.boxes):
+                view.blocks_a_page, view.cover = float(found.blocks.mean()), float(found.cover.mean())
+                view.charts = _diagnostics(found)
+                view.class_maps = _class_maps(found) if index < _DATASETS_WITH_CLASS_MAPS else []
         views.append(view)
     return views
 
@@ -95,7 +100,7 @@ def _counts(by_split: dict[str, dict[str, int]], classes: list[str]) -> Counts |
     return Counts(list(by_split), rows, len(totals) - len(rows))
 
 
-def _read_pages(workspace: Workspace, view: DatasetView, pictures: int, album: Album) -> None:
+def _read_pages(workspace: Workspace, view: DatasetView, pictures: int, album: Album) -> Survey:
     """One pass: measure all pages, and keep those for the contact sheet, which are spread evenly."""
     wanted = {index * view.pages // pictures for index in range(pictures)}
     shown: list[Page] = []
@@ -111,16 +116,14 @@ def _read_pages(workspace: Workspace, view: DatasetView, pictures: int, album: A
     for page in shown:
         view.sheet.append(Drawing.of(page, album.add(workspace.image(page), SMALL) if page.image else None))
         view.sheet[-1].draw("label", page.blocks)
-    if len(found.boxes):
-        view.blocks_a_page, view.cover = float(found.blocks.mean()), float(found.cover.mean())
-        view.charts, view.class_maps = _diagnostics(found), _class_maps(found)
+    return found
 
 
 def _diagnostics(found: Survey) -> list[Chart]:
     count = Axis.up_to("blocks", found.blocks.max() + 1, whole=True)
     return [
         heat_map("Centres", _ACROSS, _DOWN, found.centres),
-        heat_map("Sizes", Axis("width, of the page's"), Axis("height, of the page's"), found.sizes),
+        heat_map("Sizes", Axis("share of the page's width"), Axis("share of its height"), found.sizes),
         histogram("Blocks a page", count, found.blocks, f"mean {found.blocks.mean():.1f}", whole=True),
         histogram("Cover", Axis("share of the page under blocks"), found.cover, f"mean {found.cover.mean():.0%}"),
     ]

@@ -50,14 +50,12 @@ class Layer:
 
 @dataclass(frozen=True)
 class Tag:
-    """Words above a block, whose `left`, `top` and `right` are shares of the page."""
+    """Words beside a block, whose `box` is in percent of the page."""
 
     kind: str
     label: str
     score: float | None
-    left: float
-    top: float
-    right: float
+    box: list[float]
 
 
 @dataclass
@@ -104,8 +102,8 @@ class Drawing:
         """Add a layer, and name its first blocks in words."""
         self.draw(kind, blocks)
         for block in blocks[:_MOST_TAGS]:
-            left, top, right, _ = np.divide(block.box, self.extent * 2).clip(0, 1).tolist()
-            self.tags.append(Tag(kind, block.label or UNLABELLED, block.score, left, top, right))
+            box = (100 * np.divide(block.box, self.extent * 2)).clip(0, 100).round(1).tolist()
+            self.tags.append(Tag(kind, block.label or UNLABELLED, block.score, box))
 
 
 def labels_in(drawings: Iterable[Drawing]) -> list[str]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dla_cli.evaluate.stored import Details, PageErrors
+from dla_cli.evaluate.stored import Details
+from dla_cli.evaluate.worst import PageErrors
 from dla_cli.metrics.classification import ClassScores
 from dla_cli.metrics.detection import DetectionScores
 from dla_cli.page import Page
@@ -50,8 +51,8 @@ class Findings:
 def findings(details: Details, pictures: int, photo_of: Callable[[Page], Photo | None], palette: Palette) -> Findings:
     """With up to `pictures` of the worst pages."""
     scores = details.scores
-    names, rows = list(scores.per_class), list(scores.per_class.values())
-    shown = sorted(sorted(range(len(names)), key=lambda at: -rows[at].true - rows[at].false)[:MOST_CLASSES])
+    names, counts = list(scores.per_class), [row.true + row.false for row in scores.per_class.values()]
+    shown = sorted(sorted(range(len(names)), key=lambda at: -counts[at])[:MOST_CLASSES])
     classes = [names[at] for at in shown]
     is_shape = isinstance(scores, ClassScores)
     return Findings(

@@ -21,9 +21,11 @@ _BLOCK_METRICS = {
 _SHAPE_METRICS = {"macro_f1": "macro-F1", "accuracy": "accuracy"}
 _MOST_DETAILED = 24
 _MOST_PICTURES = 72
+# Resampling takes time for each true block, and as long for each class as for 500 blocks. This is some seconds' worth.
+_MOST_RESAMPLED, _CLASS_AS_BLOCKS = 80_000, 500
 
 
-@dataclass
+@dataclass(eq=False)
 class Row:
     """One model's evaluation, with `age` newer ones after it.
 
@@ -38,7 +40,7 @@ class Row:
     lost: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Group:
     """Evaluations on the same pages and labels with the same settings: held-out ones first, and the best first."""
 
@@ -96,13 +98,15 @@ def result_groups(workspace: Workspace, album: Album, palette: Palette, reporter
             return None
         return album.add(workspace.image(page), LARGE)
 
+    room = _MOST_RESAMPLED
     for group, row in reporter.track(chosen, "Evaluations", len(chosen)):
         try:
             details = read_details(workspace, row.record)
             assert details is not None
             row.findings = findings(details, pictures, partial(photo_of, stale=bool(group.stale)), palette)
-            if row is not group.rows[0] and group.rows[0].findings:
-                row.difference = stored_difference(workspace, group.first, row.record)
+            work = sum(one.true + _CLASS_AS_BLOCKS for one in details.scores.per_class.values())
+            if row is not group.rows[0] and group.rows[0].findings and work <= room:
+                row.difference, room = stored_difference(workspace, group.first, row.record), room - work
         except DlaError as error:
             reporter.skip(error)
             row.lost = True
