@@ -1,5 +1,7 @@
 """CPU time of scoring detections, against pycocotools and faster-coco-eval on the same boxes in the same run.
 
+Then that of comparing two models, against scoring each resample from scratch.
+
 python benchmarks/eval.py
 """
 
@@ -22,12 +24,16 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from dla_cli.evaluate.differences import difference
+from dla_cli.evaluate.results import Result
+from dla_cli.metrics.bootstrap import RESAMPLES
 from dla_cli.metrics.detection import score_detections
 from dla_cli.page import Block, Page
 
 CLASSES = 5
 # Pages, and true blocks a page. Each block has three predictions.
 CASES = {"validation": (24, 7), "large": (500, 12), "dense": (1, 1000)}
+COMPARED_PAGES = (100, 1000, 10_000)
 PEER_SCRIPT = """
 import sys
 from pycocotools.coco import COCO
@@ -129,8 +135,20 @@ def row(name: str, pairs: Pairs) -> str:
     results = [timed(partial(peer_map, *peer, copy.deepcopy(datasets))) for peer in peers]
     command, script = command_times(pairs, datasets)
     ratios = "".join(f"{cost / ours:>17.1f}x" for cost, _ in results)
-    difference = max(abs(score - theirs) for _, theirs in results)
-    return f"{name:12}{ours:8.1f}{ratios}{difference:12.0e}{outlines:12.1f}{command:12.0f}{script / command:19.1f}x"
+    gap = max(abs(score - theirs) for _, theirs in results)
+    return f"{name:12}{ours:8.1f}{ratios}{gap:12.0e}{outlines:12.1f}{command:12.0f}{script / command:19.1f}x"
+
+
+def comparison_row(pages: int) -> str:
+    """The time of the intervals, for pages of 12 true blocks. The models differ in the order of their scores."""
+    pairs = random_pairs(pages, 12)
+    reversed_pairs = [(true, page.but(blocks=[b.but(score=1 - b.score) for b in page.blocks])) for true, page in pairs]
+    start = time.process_time()
+    samples = [Result.of_blocks("", own).sample for own in (pairs, reversed_pairs)]
+    scored = time.process_time()
+    difference(*samples)
+    scoring, comparing = scored - start, time.process_time() - scored
+    return f"{pages:<12}{scoring:12.2f}{comparing:14.2f}{RESAMPLES * scoring / comparing:21.0f}x"
 
 
 if __name__ == "__main__":
@@ -141,3 +159,6 @@ if __name__ == "__main__":
     )
     for name, size in CASES.items():
         print(row(name, random_pairs(*size)), flush=True)
+    print(f"\n{'pages':12}{'scoring s':>12}{'intervals s':>14}{'scoring each resample':>22}")
+    for count in COMPARED_PAGES:
+        print(comparison_row(count), flush=True)

@@ -27,7 +27,6 @@ class KnowingDetector:
     classes: tuple = ("title", "text")
     task: str = "aabb"
     score: float = 0.9
-    frozen = None
 
     def predict(self, pixels, min_score=0.25, refine=True):
         blocks = []

@@ -74,8 +74,8 @@ class Difference:
         ]
         if "page" in units:
             sentences.append(
-                "Where pages are resampled, too few documents are known: that interval holds for more pages of "
-                "these documents, and not for other documents."
+                "Where pages are resampled, the documents are too few or unknown: that interval holds for more pages "
+                "of these documents, and not for other documents."
             )
         if None in units:
             sentences.append(f"A score that rests on fewer than about {FEWEST_UNITS} pages has no interval.")

@@ -5,6 +5,7 @@ import json
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from dla_cli.classes import normal
 from dla_cli.errors import DlaError
 from dla_cli.files import read_text
 from dla_cli.formats import read_labels
@@ -42,7 +43,8 @@ def with_document(page: Page) -> Page:
 
     path = PurePosixPath(file.replace("\\", "/"))
     document = path.stem if page.origin and page.origin.page else document_for(bare(path.name), path)
-    return page if document == page.shape else page.but(document=document)  # the folder of a class is no document
+    is_class_folder = normal(document) == normal(page.shape or "")
+    return page if is_class_folder else page.but(document=document)
 
 
 def _read(path: Path, content: Any, reporter: Reporter) -> list[Page]:

@@ -100,17 +100,18 @@ def _details(result: Result, comparison: Comparison, workspace: Workspace) -> De
     worst = [replace(errors, truth=inside(errors.truth)) for errors in worst_pages(result, comparison)]
     curves = {}
     if isinstance(result.tally, BlockTally):
-        rows = enumerate(result.scores.per_class.items())
-        curves = {name: result.tally.curve(index).tolist() for index, (name, row) in rows if row.true}
+        names = list(result.scores.per_class)
+        curves = {name: result.tally.curve(names.index(name)).tolist() for name in result.true_classes}
     return Details(scores=result.scores, curves=curves, worst=worst)
 
 
 def _archive(details: Details, sample: Sample) -> bytes:
     groups = {"documents": sample.documents, "originals": sample.originals}
     texts = {"details": details.model_dump_json(exclude_defaults=True), "groups": json.dumps(groups)}
-    arrays = {name: np.frombuffer(text.encode(), np.uint8) for name, text in texts.items()}
+    arrays: dict[str, Any] = {name: np.frombuffer(text.encode(), np.uint8) for name, text in texts.items()}
+    arrays |= {field.name: getattr(sample.tally, field.name) for field in fields(sample.tally)}
     buffer = io.BytesIO()
-    np.savez_compressed(buffer, **arrays | vars(sample.tally))
+    np.savez_compressed(buffer, **arrays)
     return buffer.getvalue()
 
 

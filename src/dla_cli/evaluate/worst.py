@@ -32,7 +32,7 @@ def page_scores(result: Result) -> list[float]:
     """
     if isinstance(result.tally, BlockTally):
         return list(map(float, result.tally.page_scores()))
-    right = (result.tally.true * result.tally.guessed).any(axis=1)
+    right = (result.tally.true * result.tally.guessed).sum(axis=1)
     return [1.0 if is_right else _probability(*pair) / 2 for is_right, pair in zip(right, result.pairs, strict=True)]
 
 

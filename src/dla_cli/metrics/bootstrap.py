@@ -13,6 +13,7 @@ from dla_cli.metrics.tallies import Reweighted, Tally
 RESAMPLES = 1000
 CONFIDENCE = 0.95
 FEWEST_UNITS = 4
+_FEWEST_EFFECTIVE = 3
 _WEIGHTS_AT_ONCE = 30_000  # so that the arrays of a batch of resamples stay in the processor's cache
 _ROWS_AT_ONCE = 100
 
@@ -68,7 +69,7 @@ def paired_intervals(
     """The interval of each overall score, and of each class that is in the truth.
 
     `groupings` numbers each page's group, for each unit, coarsest first. A score takes the first unit of which
-    its truth fills at least `FEWEST_UNITS`.
+    its truth fills at least `FEWEST_UNITS`, and not too unevenly.
     """
     true = first.true[:, first.true.any(axis=0)]
     observed = differences(first, other, np.ones((1, len(true)), dtype=np.intp))
@@ -80,8 +81,9 @@ def paired_intervals(
     def interval(score: str | int, sizes: Indices) -> Interval:
         difference = float(_column(observed, score)[0])
         for unit, groups in groupings.items():
-            units = _effective_count(np.bincount(groups, sizes))
-            if units >= FEWEST_UNITS:
+            filled = np.bincount(groups, sizes).astype(np.float64)
+            units = _effective_count(filled)
+            if np.count_nonzero(filled) >= FEWEST_UNITS and units >= _FEWEST_EFFECTIVE:
                 reach = _reach(_column(draws(unit), score), units)
                 return Interval(difference, max(difference - reach, -1.0), min(difference + reach, 1.0), unit)
         return Interval(difference)
@@ -106,6 +108,6 @@ def _reach(draws: Floats, units: float) -> float:
     Percentiles of the draws would be too close with few units, as they take the spread of those few for certain.
     """
     freedom = units - 1
-    # The series of the 97.5% quantile in 1 / freedom, which is within 0.2% from 3 degrees of freedom up.
+    # The series of the 97.5% quantile in 1 / freedom, which is within 1% from 2 degrees of freedom up.
     student = np.polyval([1.58953, 2.55585, 2.82250, 2.37227, 1.95996], 1 / freedom)
     return float(student * np.nanstd(draws) * np.sqrt(units / freedom))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dla_cli.geometry import Floats
 from dla_cli.metrics.matching import AT_50, AT_75, Geometry, Matching, match, match_pages
-from dla_cli.metrics.precision import precision_curve
+from dla_cli.metrics.precision import Ranking
 from dla_cli.page import DEFAULT_MIN_SCORE, Page
 
 
@@ -105,7 +105,7 @@ def score_matching(matching: Matching) -> DetectionScores:
 def _class_scores(hits: NDArray[np.bool_], true: int, shown: int, cuts: Floats) -> ClassScores:
     """`hits` is `[predictions, thresholds]`, best score first; `cuts` has a share for each found region."""
     found = len(cuts)
-    precisions = precision_curve(hits, true).mean(axis=1).tolist() if true else []
+    precisions = Ranking(hits).curve(true).mean(axis=1).tolist() if true else []
     return ClassScores(
         true=true,
         found=found,

@@ -56,7 +56,8 @@ class Matching:
     def ranked(self, index: int) -> Indices:
         """The predictions of a class, best score first."""
         own = (self.predicted == index).nonzero()[0]
-        return own[np.argsort(-self.scores[own], kind="stable")]
+        ranked: Indices = own[np.argsort(-self.scores[own], kind="stable")]
+        return ranked
 
     def errors(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Which true blocks are missed, and which predictions are shown but false."""

@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from dla_cli.geometry import Floats, Indices
 from dla_cli.metrics.matching import AT_50, AT_75, THRESHOLDS, Matching
-from dla_cli.metrics.precision import precision_curve, precision_curves
+from dla_cli.metrics.precision import Ranking
 
 
 class Reweighted(NamedTuple):
@@ -37,12 +38,12 @@ class BlockTally:
         true = np.zeros((matching.pages, len(matching.names)), dtype=np.intp)
         np.add.at(true, (matching.true_page, matching.true), 1)
         order = np.lexsort((-matching.scores, matching.predicted))
-        rest = matching.predicted_page, matching.predicted, matching.shown, matching.hits
-        return cls(true, *(values[order] for values in rest))
+        page, label = matching.predicted_page[order], matching.predicted[order]
+        return cls(true, page, label, matching.shown[order], matching.hits[order])
 
     def curve(self, index: int) -> Floats:
         """A class's precision at each of `RECALLS`, at IoU 0.5."""
-        curve: Floats = precision_curve(self.hits[self._of_class(index)], int(self.true[:, index].sum()))[AT_50]
+        curve: Floats = self._classes[index][0].curve(int(self.true[:, index].sum()))[AT_50]
         return curve
 
     def page_scores(self) -> Floats:
@@ -54,17 +55,13 @@ class BlockTally:
 
     def reweighted(self, weights: Indices) -> Reweighted:
         """A class's main score is its mAP50-95."""
-        true = weights @ self.true
+        counts = weights @ self._counts
+        true, shown, found = counts[:, :-2], counts[:, -2], counts[:, -1]
         precisions = np.zeros((*true.shape, len(THRESHOLDS)))
-        for index in true.any(axis=0).nonzero()[0]:
-            own = self._of_class(index)
-            curves = precision_curves(self.hits[own], weights.take(self.page[own], axis=1), true[:, index])
-            precisions[:, index] = curves.mean(axis=2)
+        for index in np.flatnonzero(true.any(axis=0)):
+            ranking, pages = self._classes[index]
+            precisions[:, index] = ranking.curves(weights.take(pages, axis=1), true[:, index]).mean(axis=2)
         maps = precisions.sum(axis=1) / (true > 0).sum(axis=1, keepdims=True).clip(min=1)
-        shown, found = (
-            weights @ np.bincount(self.page[which], minlength=len(self.true))
-            for which in (self.shown, self.shown & self.hits[:, AT_50])
-        )
         overall = {
             "precision": found / shown.clip(min=1),
             "recall": found / true.sum(axis=1).clip(min=1),
@@ -74,8 +71,17 @@ class BlockTally:
         }
         return Reweighted(overall, np.where(true > 0, precisions.mean(axis=2), np.nan))
 
-    def _of_class(self, index: int) -> slice:
-        return slice(*np.searchsorted(self.label, [index, index + 1]))
+    @cached_property
+    def _classes(self) -> list[tuple[Ranking, Indices]]:
+        """Each class's predictions, and their pages."""
+        owns = (self.label == index for index in range(self.true.shape[1]))
+        return [(Ranking(self.hits[own]), self.page[own]) for own in owns]
+
+    @cached_property
+    def _counts(self) -> Indices:
+        """`true`, with a column more for a page's shown predictions and one for those of them that are found."""
+        kinds = self.shown, self.shown & self.hits[:, AT_50]
+        return np.column_stack([self.true, *(np.bincount(self.page[one], minlength=len(self.true)) for one in kinds)])
 
 
 @dataclass(frozen=True)
