@@ -9,13 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from dla_cli.images import encode, fingerprint, read_image
+from dla_cli.images import encode, fingerprint, png_of, read_image
 
 
-@given(st.integers(1, 150), st.integers(1, 20), st.sampled_from([(), (3,)]))
-def test_png_keeps_every_pixel(height, width, channels):
+@given(st.integers(1, 150), st.integers(1, 20), st.sampled_from([(), (3,)]), st.booleans())
+def test_png_keeps_every_pixel(height, width, channels, on_white):
     pixels = np.random.default_rng(height).integers(0, 256, (height, 2 * width, *channels), np.uint8)[:, ::2]
+    pixels[::2] |= 255 * on_white
     content = encode(pixels, ".png")
+    assert png_of(pixels[..., ::-1] if channels else pixels, rgb=True) == content
     Image.open(io.BytesIO(content)).verify()
     assert np.array_equal(read_image(Path("p.png"), content=content), pixels)
 

@@ -15,6 +15,7 @@ import pytest
 from label_files import BOXES, coco, labelme, page_xml, picture, put, regions, sample, stored, voc
 from PIL import Image
 
+from dla_cli.formats.scans import Scan
 from dla_cli.images import fingerprint, read_image
 from dla_cli.page import Block
 
@@ -168,6 +169,16 @@ def test_a_tiff_of_several_pages_is_one_document(dla):
     dla("ingest", "fax.tif", "--pages", "2-")
     assert [(page.id, page.document) for page in stored()] == [("fax-0002", "fax"), ("fax-0003", "fax")]
     assert (pixels_of(stored()[1]) == np.asarray(frames[2])).all()
+
+
+@pytest.mark.parametrize("colour", [(0, 0, 0), (1, 0, 0)])
+def test_a_stored_pdf_page_has_the_pixels_that_other_commands_render(dla, colour):
+    with pymupdf.open() as document:
+        document.new_page(width=90, height=60).insert_text((5, 30), "Words", color=colour)
+        document.save("doc.pdf")
+    dla("ingest", "doc.pdf")
+    (page,) = stored()
+    assert page.fingerprint == fingerprint(pixels_of(page)) == fingerprint(Scan(Path("doc.pdf"), 1).load(150)[1])
 
 
 def test_pdf_pages_by_range_and_dpi(dla):

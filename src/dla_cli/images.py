@@ -30,6 +30,7 @@ _COPIED = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "TIFF": ".tif", "WEBP":
 _ORIENTATION = 0x0112
 _PNG_UP_FILTER = 2
 _PNG_BAND = 64
+_PNG_CLEAN = 0.7
 
 
 def check_size(width: float, height: float, file: Path) -> None:
@@ -137,8 +138,12 @@ def _to_pixels(image: Image.Image) -> Pixels:
     palette = np.array(image.getpalette() or (), dtype=np.uint8).reshape(-1, 3)
     if image.mode in ("1", "L") or (image.mode == "P" and (palette == palette[:, :1]).all()):
         return np.asarray(image if image.mode == "L" else image.convert("L"))
-    rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), dtype=np.uint8)
+    return swap_red_and_blue(np.asarray(image if image.mode == "RGB" else image.convert("RGB")))
+
+
+def swap_red_and_blue(pixels: Pixels) -> Pixels:
+    """A copy in the other order of channels; grey stays as it is."""
+    return pixels if pixels.ndim == 2 else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), dtype=np.uint8)
 
 
 def to_grey(pixels: Pixels) -> Pixels:
@@ -170,24 +175,33 @@ def fit(pixels: Pixels, long_side: int) -> Pixels:
 def encode(pixels: Pixels, suffix: str = ".jpg") -> bytes:
     """The bytes of a `.jpg` or `.png` file."""
     if suffix == ".png":
-        return _png(pixels)
+        return png_of(pixels)
     return cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
-def _png(pixels: Pixels) -> bytes:
-    """Written here to deflate with ISA-L: with zlib, storing a PDF's page takes longer than rendering it."""
+def png_of(pixels: Pixels, *, rgb: bool = False) -> bytes:
+    """A PNG file of `Pixels`, or with `rgb` of channels in the file's own order.
+
+    Written here to deflate with ISA-L: with zlib, storing a PDF's page takes longer than rendering it.
+    """
     height, width = pixels.shape[:2]
     deflate, parts = isal_zlib.compressobj(1), [b"IDAT"]
-    lines = np.full((_PNG_BAND, 1 + pixels[0].size), _PNG_UP_FILTER, np.uint8)
+    # Print on pure white packs faster and smaller as it is; a scan does as differences from the row above.
+    clean = (pixels[::32, ::32] == 255).mean() > _PNG_CLEAN
+    lines = np.full((_PNG_BAND, 1 + pixels[0].size), 0 if clean else _PNG_UP_FILTER, np.uint8)
     above = np.zeros(pixels[0].size, np.uint8)
     for top in range(0, height, _PNG_BAND):  # in bands, which stay in the processor's cache
         band = pixels[top : top + _PNG_BAND]
-        rows = np.asarray(band if band.ndim == 2 else cv2.cvtColor(band, cv2.COLOR_BGR2RGB), np.uint8).reshape(
-            len(band), -1
-        )
-        np.subtract(rows[0], above, out=lines[0, 1:])
-        np.subtract(rows[1:], rows[:-1], out=lines[1 : len(rows), 1:])
-        parts.append(deflate.compress(lines[: len(rows)].data))
+        rows = (band if rgb else swap_red_and_blue(band)).reshape(len(band), -1)
+        if clean:
+            lines[: len(rows), 1:] = rows
+        else:
+            np.subtract(rows[0], above, out=lines[0, 1:])
+            np.subtract(rows[1:], rows[:-1], out=lines[1 : len(rows), 1:])
+        data = lines[: len(rows)].reshape(-1).data
+        if not top:  # unless its first bytes are flushed, ISA-L's output depends on its address in memory
+            parts += [deflate.compress(data[:8]), deflate.flush(isal_zlib.Z_SYNC_FLUSH)]
+        parts.append(deflate.compress(data if top else data[8:]))
         above = rows[-1]
     header = struct.pack(">IIBBBBB", width, height, 8, 0 if pixels.ndim == 2 else 2, 0, 0, 0)
     chunks = (b"IHDR" + header, b"".join([*parts, deflate.flush()]), b"IEND")

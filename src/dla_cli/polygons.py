@@ -48,6 +48,11 @@ def shapes_of(outlines: Iterable[ArrayLike]) -> Shapes:
     return shapes
 
 
+def pieces_of(shape: Any) -> list[Any]:
+    """The polygons that have some area in any Shapely geometry, such as a repair or an intersection gives."""
+    return [part for part in shapely.get_parts(shapely.get_parts(shape)) if part.area > 0]
+
+
 def shape_areas(shapes: Shapes) -> Floats:
     """Area of each shape."""
     return np.asarray(shapely.area(shapes), dtype=np.float64)

@@ -1,13 +1,12 @@
 """The user's own background pictures: found, hashed, and reduced once so that no page decodes a full photo."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from dla_cli.errors import DlaError
 from dla_cli.files import digest, unreadable
-from dla_cli.formats.scans import walk
+from dla_cli.formats.scans import as_text, walk
 from dla_cli.images import IMAGE_SUFFIXES, encode, fit, read_image
 from dla_cli.parallel import parallel_map
 from dla_cli.reporter import Reporter
@@ -28,7 +27,7 @@ def find_backgrounds(paths: Iterable[Path]) -> list[Background]:
         files = [file for file in walk(path) if file.suffix.lower() in IMAGE_SUFFIXES] if path.is_dir() else [path]
         if not files:
             raise DlaError("the folder has no images", "Give --backgrounds a folder of JPEG or PNG pictures.", path)
-        found += [Background(os.fsencode(file.name).decode(errors="replace"), file) for file in files]
+        found += [Background(as_text(file.name), file) for file in files]
     return found
 
 

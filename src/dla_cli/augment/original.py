@@ -10,7 +10,7 @@ import shapely
 from dla_cli.geometry import Floats
 from dla_cli.images import Pixels, to_grey
 from dla_cli.page import Page
-from dla_cli.polygons import shapes_of
+from dla_cli.polygons import pieces_of, shapes_of
 
 
 class Original:
@@ -69,6 +69,5 @@ class Original:
 
 def one_piece(shape: Any) -> Any:
     """A polygon without holes for any shape with area: its main part, or the hull if it has several."""
-    parts = [part for part in shapely.get_parts(shapely.get_parts(shape)) if part.area > 0]
-    largest = max(parts, key=lambda part: part.area)
+    largest = max(pieces_of(shape), key=lambda part: part.area)
     return shapely.Polygon(largest.exterior) if largest.area > 0.99 * shape.area else shape.convex_hull

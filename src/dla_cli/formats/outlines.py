@@ -67,9 +67,12 @@ def _repaired(points: Points, size: Size | None, where: object, findings: Findin
 
 
 def _exterior(geometry: Any) -> Points:
+    """One outline around every piece, however small: each is somebody's label."""
     import shapely
 
-    areas = [part for part in shapely.get_parts(shapely.get_parts(geometry)) if part.area > 0]
+    from dla_cli.polygons import pieces_of
+
+    areas = pieces_of(geometry)
     if not areas:
         return []
     whole = areas[0]

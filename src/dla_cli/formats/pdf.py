@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import pymupdf
 
 from dla_cli.errors import DlaError
 from dla_cli.files import unreadable
-from dla_cli.images import Pixels, check_size
+from dla_cli.images import Pixels, check_size, compact, png_of, swap_red_and_blue
 
 
 @contextmanager
@@ -40,8 +39,21 @@ def to_pixel_matrix(page: Any, dpi: float) -> Any:
 
 def render(page: Any, dpi: float, path: Path) -> Pixels:
     """The `pymupdf.Page` as a viewer shows it."""
+    with _drawn(page, dpi, path) as rgb:
+        return swap_red_and_blue(rgb)
+
+
+def render_to_store(page: Any, dpi: float, path: Path) -> tuple[Pixels, bytes]:
+    """`compact(render(...))` and its PNG, in fewer passes over the pixels. `page` may be a display list."""
+    with _drawn(page, dpi, path) as rgb:
+        few = compact(rgb)
+        return swap_red_and_blue(few), png_of(few, rgb=True)
+
+
+@contextmanager
+def _drawn(page: Any, dpi: float, path: Path) -> Iterator[Pixels]:
+    """Red, green and blue in MuPDF's own memory, which is freed after the block."""
     zoom = dpi / 72
     check_size(page.rect.width * zoom, page.rect.height * zoom, path)
     pixmap = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom), alpha=False)
-    rgb = np.frombuffer(pixmap.samples_mv, np.uint8).reshape(pixmap.height, pixmap.width, 3)
-    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), dtype=np.uint8)
+    yield np.frombuffer(pixmap.samples_mv, np.uint8).reshape(pixmap.height, pixmap.width, 3)

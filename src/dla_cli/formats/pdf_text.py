@@ -50,9 +50,18 @@ def with_text(page: Page) -> Page:
     return page.but(blocks=blocks, direction=page.direction or layer.direction)
 
 
-def direction_of(pdf_page: Any) -> Direction | None:
-    """The direction of most of the letters on a `pymupdf.Page` as it is displayed; None if it has none."""
-    return _direction(_read_words(pdf_page), pdf_page.rotation_matrix)
+def direction_of(pdf_page: Any, display_list: Any = None) -> Direction | None:
+    """The direction of most of the letters on a `pymupdf.Page` as it is displayed; None if it has none.
+
+    The `display_list` that the page was rendered from saves reading its content a second time.
+    """
+    import pymupdf
+
+    listed = display_list or pdf_page.get_displaylist()
+    text = pymupdf.TextPage(listed.get_textpage(pymupdf.TEXT_MEDIABOX_CLIP)).extractText()
+    if CJK.search(text):  # only that can be vertical, and placing the words takes as long as rendering them
+        return _direction(_read_words(pdf_page), pdf_page.rotation_matrix)
+    return _across(text)
 
 
 def _layer_of(page: Page) -> _Layer | None:
@@ -134,13 +143,14 @@ def _stand_columns_up(words: list[Word]) -> list[Word]:
 
 def _direction(words: Sequence[Word], rotation: Any) -> Direction | None:
     text = "".join(word.text for word in words)
-    letters = sum(map(str.isalpha, text))
-    if not letters:
-        return None
     downward = (word for word in words if word.along[0] * rotation.b + word.along[1] * rotation.d > 0.7)
-    if 2 * sum(bool(CJK.match(word.text)) for word in downward) > letters:
+    if 2 * sum(bool(CJK.match(word.text)) for word in downward) > sum(map(str.isalpha, text)) > 0:
         return "vertical"
-    return "rtl" if is_right_to_left(text) else "ltr"
+    return _across(text)
+
+
+def _across(text: str) -> Direction | None:
+    return "rtl" if is_right_to_left(text) else "ltr" if any(map(str.isalpha, text)) else None
 
 
 def _owners(layer: _Layer, blocks: Sequence[Block]) -> list[int]:

@@ -64,8 +64,8 @@ def shapes_by_scan(source: Source, labels: list[ShapeLabel], reporter: Reporter)
                 errors[label.file].append(DlaError(about + error.cause, error.remedy, label.where))
     for file, own in errors.items():
         more = DlaError(f"{len(own) - _MISSING_SHOWN} more rows fit no page", "Correct them likewise.", file)
-        for error in own if len(own) <= _MISSING_SHOWN else [*own[:_MISSING_SHOWN], more]:
-            reporter.skip(source.explained(error))
+        for shown in own if len(own) <= _MISSING_SHOWN else [*own[:_MISSING_SHOWN], more]:
+            reporter.skip(source.explained(shown))
     return {scan: _agreed(scan, rivals, source, reporter) for scan, rivals in claims.items()}
 
 

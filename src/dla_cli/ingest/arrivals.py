@@ -103,7 +103,7 @@ def _give_shape(arrival: Arrival, label: ShapeLabel, source: Source, findings: F
     """A class is never a document, as `C/001.png` or `C_001.png` would have it: a split would hold it out whole."""
     page = arrival.page
     document, arrival.class_name = page.document, label.folder or label.shape
-    if arrival.is_class(document):
+    if arrival.is_class(document) and not (page.origin and page.origin.page):
         document = label.document or str(page.id)
         if not label.document:
             findings.add("pages whose names give no document, each taken as one", page.id)

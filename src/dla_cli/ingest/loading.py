@@ -10,9 +10,9 @@ from dla_cli.errors import DlaError
 from dla_cli.formats.entry import Findings, malformed
 from dla_cli.formats.frames import Frame, upright_shapes
 from dla_cli.formats.outlines import to_blocks
-from dla_cli.images import Pixels, compact, decode, encode, fingerprint
+from dla_cli.images import Pixels, decode, encode, fingerprint
 from dla_cli.ingest.pairing import Pair
-from dla_cli.page import Direction, Origin, Page
+from dla_cli.page import Origin, Page
 from dla_cli.parallel import cores, parallel_map, write_again
 
 _PDF_BATCH = 16  # pages that share one opening of their PDF, and so its decoded fonts
@@ -76,7 +76,8 @@ class Loader:
         return [result for item in batch for result in self._pdf_pages([item])]  # to lose only the damaged page
 
     def _pdf_page(self, document: Any, index: int, pair: Pair) -> Loaded:
-        from dla_cli.formats.pdf import render
+        from dla_cli.formats.pdf import render_to_store
+        from dla_cli.formats.pdf_text import direction_of
 
         scan, entry, result = pair.scan, pair.entry, Loaded()
         number = scan.number or 1
@@ -85,12 +86,13 @@ class Loader:
             raise DlaError(cause, "Use the PDF or the image that was labelled.", entry.file if entry else scan.path)
         dpi = (entry and entry.page and entry.page.origin and entry.page.origin.dpi) or self.dpi
         pdf_page = document[number - 1]
-        pixels = compact(render(pdf_page, dpi, scan.path))
+        listed = pdf_page.get_displaylist()
+        pixels, png = render_to_store(listed, dpi, scan.path)
         page = self._labelled(pair, pixels, 1, result)
         if self.draft_pdfs and page.labels == "none":
             page = _drafted(page, pdf_page, dpi, scan.path)
-        page = page.but(origin=Origin(dpi=dpi), direction=page.direction or _direction(pdf_page))
-        result.page = self._stored(page, index, encode(pixels, ".png"), ".png")
+        page = page.but(origin=Origin(dpi=dpi), direction=page.direction or direction_of(pdf_page, listed))
+        result.page = self._stored(page, index, png, ".png")
         return result
 
     def _labelled(self, pair: Pair, pixels: Pixels, orientation: int, result: Loaded) -> Page:
@@ -117,17 +119,6 @@ class Loader:
         name = f"{self.prefix}-{index:05d}-{page.fingerprint}{suffix}"
         write_again(self.folder / name, content)
         return page.but(image=name)
-
-
-def _direction(pdf_page: Any) -> Direction | None:
-    """Only CJK can be vertical, and only that needs `direction_of`, which takes as long as rendering the page."""
-    from dla_cli.formats.pdf_text import direction_of
-    from dla_cli.formats.reflow import CJK, is_right_to_left
-
-    text = pdf_page.get_text()
-    if CJK.search(text):
-        return direction_of(pdf_page)
-    return "rtl" if is_right_to_left(text) else "ltr" if any(map(str.isalpha, text)) else None
 
 
 def _drafted(page: Page, pdf_page: Any, dpi: float, file: Path) -> Page:

@@ -71,4 +71,4 @@ class Maps:
 
 def _label_file(arrival: Arrival) -> str | None:
     origin = arrival.page.origin
-    return origin and (origin.labels or origin.shapes)
+    return (origin.labels or origin.shapes) if origin else None

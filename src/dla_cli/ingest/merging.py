@@ -189,7 +189,7 @@ def _is_behind(arrival: Arrival, old: Page) -> bool:
 
 
 def _replaced_since(export: Arrival | None, old: Page) -> list[str]:
-    return replaced_on(old)[export and export.mark and export.mark.revision :]
+    return replaced_on(old)[export.mark.revision if export and export.mark else 0 :]
 
 
 def _is_own(before: str | None, now: str | None) -> bool:

@@ -163,6 +163,8 @@ def next_command(workspace: Workspace, dataset: str) -> str:
         return workspace.here(command_line("split", named))
     if not any(labelled >= {"train", "test"} for labelled in (with_blocks, with_shapes)):
         return workspace.here(command_line("split", named, reassign=True))
-    has_blocks = with_blocks >= {"train", "test"}
-    step = command_line("synth", named) if has_blocks else command_line("augment", named, preset="separators")
+    # Pages may have both. Shapes are the rarer labels to make, so they lead unless a detector is under way.
+    for_detector = with_blocks >= {"train", "test"} and "synth" in manifest.datasets
+    for_shapes = with_shapes >= {"train", "test"} and not for_detector
+    step = command_line("augment", named, preset="separators") if for_shapes else command_line("synth", named)
     return workspace.here(manifest.rebuild_commands(stale[0])[0] if stale else step)
