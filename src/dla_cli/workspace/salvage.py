@@ -26,8 +26,9 @@ def salvage(workspace: Workspace, name: str) -> Iterator[Path | None]:
         folder = staging / "labels"
         folder.mkdir()
         try:
-            pages = filter(_is_users_work, workspace.pages(Selection(name)))
-            content = "".join(_standing_alone(workspace, page, folder).to_json() + "\n" for page in pages).encode()
+            pages = enumerate(filter(_is_users_work, workspace.pages(Selection(name))))
+            alone = (_standing_alone(workspace, page, folder / f"{number:06d}") for number, page in pages)
+            content = "".join(page.to_json() + "\n" for page in alone).encode()
         except DlaError:  # damaged: whatever is left of it is kept as it is
             file = workspace.root / dataset.pages
             content = file.read_bytes() if file.is_file() else b""
@@ -51,15 +52,14 @@ def _is_users_work(page: Page) -> bool:
     return not is_demo and (page.labels == "given" or page.given_shape is not None)
 
 
-def _standing_alone(workspace: Workspace, page: Page, folder: Path) -> Page:
-    """The page with its pixels in its `origin`, or else in `folder`."""
+def _standing_alone(workspace: Workspace, page: Page, stem: Path) -> Page:
+    """The page with its pixels in its `origin`, or else in a file at `stem`."""
     if page.image is None or original_of(page):
         return page.but(image=None)
     image = workspace.image(page)
-    kept = folder / f"{page.fingerprint}{image.suffix}"
+    kept = stem.with_suffix(image.suffix)
     with suppress(FileNotFoundError):  # lost already
-        if not kept.exists():
-            _link_or_copy(image, kept)
+        _link_or_copy(image, kept)
     return page.but(image=kept.name)
 
 
