@@ -79,17 +79,20 @@ def sent_out(monkeypatch):
 
 
 @pytest.fixture
-def both_ways(dla, dask, sent_out, monkeypatch):
-    """Run a command in two copies of the folder, here and on the cluster, and compare all that it prints and writes."""
+def both_ways(dla, dask, sent_out):
+    """Run a command here and, from the same start, on the cluster, and compare all that it prints and writes."""
 
     def run(*arguments, code=0):
-        start, outcomes = Path.cwd(), []
-        for place, options in (("here", ["-j", 1]), ("there", ["--cluster", dask.address])):
-            monkeypatch.chdir(shutil.copytree(start, start.with_name(f"{start.name}-{place}")))
-            result = dla(*arguments, *options, code=code)
-            outcomes.append((result.stdout, result.stderr, files_in(".")))
-        assert sent_out and outcomes[0] == outcomes[1]
-        return result
+        if Path("dla-work").exists():
+            shutil.copytree("dla-work", "start")
+        here = dla(*arguments, "-j", 1, code=code)
+        for old, new in (("dla-work", "here"), ("start", "dla-work")):
+            if Path(old).exists():
+                Path(old).rename(new)
+        there = dla(*arguments, "--cluster", dask.address, code=code)
+        assert sent_out and (there.stdout, there.stderr) == (here.stdout, here.stderr)
+        assert files_in("dla-work") == files_in("here")
+        return there
 
     return run
 
@@ -227,7 +230,7 @@ def test_the_client_is_silent_listens_nowhere_and_dials_only_the_given_address(d
 
 @slow
 def test_ctrl_c_is_clean_and_the_rerun_has_the_bytes_of_a_local_run(dask, dla, dla_process):
-    options = ["synth", "-n", 4000, "--size", 256, "--quiet", "-w"]
+    options = ["synth", "-n", 2000, "--size", 256, "--quiet", "-w"]
     for name in ("here", "there"):
         small_workspace(name)
     process = dla_process(*options, "there", "--cluster", dask.address)

@@ -31,7 +31,7 @@ CONNECT_SECONDS = 5.0
 RETURN_SECONDS = 10.0
 """How long a map waits with no worker: Dask restarts a dead one in a few seconds."""
 _ANSWER_SECONDS = 30.0
-_TASK_SECONDS, _MOST_ITEMS = 0.25, 32  # Dask spends milliseconds on a task, so quick items travel together
+_TASK_SECONDS, _TASK_BYTES, _TASK_ITEMS = 1.0, 2**21, 32
 _ADDRESS = re.compile(r"((tcp|tls)://)?(?!0\.0\.0\.0:|\[::\])(\w[\w.-]*|\[[0-9a-fA-F:]+\]):(?P<port>[0-9]{1,5})")
 
 
@@ -59,8 +59,7 @@ class Cluster:
                 cluster._check_workers()
                 yield cluster
             finally:
-                with suppress(Exception):  # the scheduler also cleans up after a client that just vanishes
-                    cluster._start(cluster._close()).result(2)
+                cluster._close()
 
     def map(self, function: Callable[[T], R], items: Iterable[T], *, thread_safe: bool) -> Iterator[R]:
         """`function(item)` in order. Unless `thread_safe`, each worker process runs one at a time."""
@@ -79,7 +78,7 @@ class Cluster:
             for task in sliding(started(), self._count_threads):
                 outcomes, seconds = unpack(self._result(task))
                 under_way.remove(task)
-                size = max(1, min(int(_TASK_SECONDS * len(outcomes) / (seconds + 1e-6)), 2 * size, _MOST_ITEMS))
+                size = _batch_size(outcomes, seconds)
                 yield from map(unpack, outcomes)
         finally:
             with suppress(RuntimeError):  # the connection has been closed first
@@ -100,10 +99,6 @@ class Cluster:
             )
         await self._client
 
-    async def _close(self) -> None:
-        if self._client.status == "running":
-            await self._client.close()
-
     async def _submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         return self._client.submit(function, *arguments, key=f"dla-{uuid.uuid4().hex}", **options)
 
@@ -120,12 +115,23 @@ class Cluster:
             self._given[worker] -= 1
             task.release()
 
-    def _ask(self, method: str, *arguments: Any, **options: Any) -> Any:
+    def _close(self) -> None:
+        """Without a long wait: the scheduler also cleans up after a client that just vanishes."""
+        if self._client is None:
+            return
+        try:
+            if self._client.status == "running":
+                with suppress(DlaError):
+                    self._ask("close", seconds=2)
+        finally:
+            self._client.status = "closed"  # or its finaliser tries again, on a loop that has ended
+
+    def _ask(self, method: str, *arguments: Any, seconds: float = _ANSWER_SECONDS, **options: Any) -> Any:
         async def ask() -> Any:
             return await getattr(self._client, method)(*arguments, **options)
 
         try:
-            return self._start(ask()).result(_ANSWER_SECONDS)
+            return self._start(ask()).result(seconds)
         except Exception:
             raise self._lost() from None
 
@@ -180,6 +186,12 @@ class Cluster:
         except Exception as error:
             cause = f"the cluster could not take a task ({' '.join(str(error).split())[:200]})"
             raise DlaError(cause, SAME_INSTALL, self._address) from None
+
+
+def _batch_size(outcomes: list[bytes], seconds: float) -> int:
+    """How many items to send next, from a finished task. Dask spends milliseconds on each, so items travel together."""
+    growth = min(4, _TASK_SECONDS / (seconds + 1e-6), _TASK_BYTES / sum(map(len, outcomes)))
+    return max(1, min(int(growth * len(outcomes)), _TASK_ITEMS))
 
 
 @contextmanager
