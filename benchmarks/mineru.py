@@ -16,7 +16,6 @@ from statistics import mean
 import numpy as np
 
 from dla_cli.detect.detector import Detector
-from dla_cli.detect.predict import open_detector
 from dla_cli.formats.page_json import read_pages
 from dla_cli.geometry import boxes_of, iou
 from dla_cli.images import Pixels, fit, read_image
@@ -26,6 +25,7 @@ from dla_cli.metrics.order import score_order
 from dla_cli.mineru.artefact import Artefact
 from dla_cli.mineru.mapping import Target, map_classes
 from dla_cli.mineru.versions import GENERATIONS
+from dla_cli.models import find_detector
 from dla_cli.order import order_page
 from dla_cli.order.graph import order_model
 from dla_cli.order.kinds import kind_of
@@ -127,7 +127,7 @@ def main() -> None:
     if arguments.workspace is None:
         return
     workspace, selection = Workspace(arguments.workspace), Selection.parse(arguments.on)
-    detector = open_detector(arguments.model, arguments.workspace, "cpu")[1]
+    detector = Detector.load(find_detector(arguments.model, arguments.workspace).path)
     with one_thread_each():
         accuracy(workspace, detector, selection)
         pages = [(page, read_image(workspace.image(page))) for page in list(workspace.pages(selection))[:30]]

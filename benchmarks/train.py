@@ -1,4 +1,4 @@
-"""Training and prediction speed beside stock Ultralytics: the same model, long side and pages.
+"""Training speed beside stock Ultralytics: the same model, long side and pages.
 
     python benchmarks/train.py [SOURCE [--map FILE]]
 
@@ -59,34 +59,10 @@ def own_training() -> float:
     return (last - first) * OWN_PAGES / (end - start)
 
 
-def prediction(stock: bool) -> float:
-    from dla_cli.detect import yolo
-    from dla_cli.detect.predict import open_detector, predict_pages
-    from dla_cli.reporter import Reporter
-    from dla_cli.workspace.streams import file_sources
-
-    files = sorted(Path("yolo/images/train").iterdir())
-    _, detector = open_detector(None, Path("dla-work"), "cpu")
-    model = yolo.ultralytics.YOLO(next(Path("dla-work/models").iterdir()))
-
-    def run(paths: list[Path]) -> float:
-        started = time.perf_counter()
-        if stock:
-            count = sum(len(model.predict(path, imgsz=IMGSZ, device="cpu", verbose=False)) for path in paths)
-        else:
-            count = sum(1 for _ in predict_pages(detector, file_sources(paths, Reporter()), Reporter()))
-        return count / (time.perf_counter() - started)
-
-    run(files[:4])
-    return run(files)
-
-
 CASES = {
     "train: stock Ultralytics": lambda: stock_training(all_cores=False),
     "train: stock Ultralytics, given all cores": lambda: stock_training(all_cores=True),
     "train: dla": own_training,
-    "predict: stock Ultralytics": lambda: prediction(stock=True),
-    "predict: dla": lambda: prediction(stock=False),
 }
 
 

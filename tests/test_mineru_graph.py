@@ -30,6 +30,7 @@ from dla_cli import images
 from dla_cli.classes import MINERU_2, MINERU_4
 from dla_cli.detect import pipeline
 from dla_cli.detect.detector import as_input
+from dla_cli.detect.resampling import resampled
 from dla_cli.geometry import boxes_of, iou
 from dla_cli.learning.machine import one_thread_each
 from dla_cli.mineru import resizing
@@ -181,7 +182,7 @@ def test_the_checkpoint_finds_the_page_between_the_forks_borders(checkpoint, siz
     found, blocks = checkpoint.predict(pixels), tiny_detector().predict(pixels)
     assert min(pixels.shape[:2]) % 32 > 1 and len(blocks) >= 3
     assert [block.label for block in found] == [block.label.replace("text", "plain text") for block in blocks]
-    np.testing.assert_allclose(boxes_of(found), boxes_of(blocks), atol=1)
+    np.testing.assert_allclose(boxes_of(found), boxes_of(blocks), atol=2)  # a pixel of the network's is 13
     assert checkpoint.predict(BLANK) == []
 
 
@@ -242,9 +243,7 @@ def test_real_architectures_export_for_crowded_pages_of_any_shape(architecture, 
 
 @pytest.mark.parametrize("number", [4, pytest.param(2, marks=pytest.mark.slow)])
 def test_an_oriented_model_gives_the_enclosing_boxes_of_refined_blocks(number, monkeypatch):
-    monkeypatch.setattr(
-        pipeline, "along_the_lines", lambda ink, detections: detections
-    )  # the one step left out
+    monkeypatch.setattr(pipeline, "along_the_lines", lambda ink, detections: detections)  # the one step left out
     detector, pixels = tilted_detector(), images.fit(tinted_page(2)[1], 1280)
     blocks, found = detector.predict(pixels), exported(number, detector).predict(pixels)
     assert len(blocks) >= 3 and all(block.polygon[1][1] - block.polygon[0][1] > 20 for block in blocks)
@@ -257,7 +256,8 @@ def test_an_oriented_model_gives_the_enclosing_boxes_of_refined_blocks(number, m
 def test_resizing_matches_opencv_within_a_level(height, width, side, seed):
     pixels = np.random.default_rng(seed).integers(0, 256, (height, width, 3), dtype=np.uint8)
     page = torch.from_numpy(pixels[..., ::-1].transpose(2, 0, 1).astype(np.float32))
-    assert np.abs(resizing.fit(page, side).numpy().transpose(1, 2, 0)[..., ::-1] - images.fit(pixels, side)).max() <= 1
+    traced = resizing.resampled(page, side).numpy().transpose(1, 2, 0)[..., ::-1]
+    assert np.abs(traced - resampled(pixels, side)).max() <= 1
     assert np.abs(resizing.to_grey(page)[0].numpy() - images.to_grey(pixels)).max() <= 1
 
 

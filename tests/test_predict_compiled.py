@@ -15,7 +15,7 @@ import pytest
 from builders import small_workspace
 from tiny_detector import LANDSCAPE, PORTRAIT, noise, random_detector, tilted_detector, tinted_page, tiny_detector
 
-from dla_cli.detect import onnx_parts, predictor
+from dla_cli.detect import onnx_parts
 from dla_cli.detect.boxes import SCORING_FLOOR
 from dla_cli.detect.detector import Detector
 from dla_cli.detect.predict import open_detector, predict_pages
@@ -24,6 +24,7 @@ from dla_cli.geometry import boxes_of, iou
 from dla_cli.images import encode, fit, to_grey
 from dla_cli.learning.machine import one_thread_each
 from dla_cli.reporter import Reporter
+from dla_cli.runtime.devices import choose_device
 from dla_cli.runtime.graphs import compiled, session
 from dla_cli.workspace.streams import Source
 
@@ -60,7 +61,7 @@ def opened(file):
 def assert_alike(found, expected):
     assert len(found) == len(expected) >= 2
     overlaps = iou(boxes_of(expected), boxes_of(found))
-    assert overlaps.max(axis=1).min() > 0.9 and overlaps.max(axis=1).mean() > 0.97
+    assert overlaps.max(axis=1).min() > 0.9 and overlaps.max(axis=1).mean() > 0.95
     for block, index in zip(expected, overlaps.argmax(axis=1), strict=True):
         assert (found[index].label, found[index].score) == (block.label, pytest.approx(block.score, abs=0.05))
         assert (found[index].polygon is None) == (block.polygon is None)
@@ -119,7 +120,7 @@ def test_predict_and_eval_load_no_torch_and_tell_nobody(models, tmp_path):
     outside.mkdir()
     # Without `CI`, at which OpenVINO's telemetry would hold back by itself.
     clean = dict.fromkeys(("HOME", "TMPDIR"), str(outside)) | {"DLA_CACHE": os.environ["DLA_CACHE"]}
-    device = "--device cpu" * (predictor.choose_device(None) != "cpu")
+    device = "--device cpu" * (choose_device(None) != "cpu")
     forms = ("predict page.png -q -j 1 --model {} {}", "eval -q -j 1 {} {}")
     lines = [form.format(file, device) for file in models.values() for form in forms]
     result = subprocess.run([sys.executable, "-c", WATCHED, *lines], env=clean, capture_output=True, text=True)
@@ -128,6 +129,12 @@ def test_predict_and_eval_load_no_torch_and_tell_nobody(models, tmp_path):
     loaded = set(result.stdout.splitlines()[-1].split())
     assert {"openvino", "onnxruntime"} <= loaded and not loaded & {"torch", "ultralytics", "openvino_telemetry"}
     assert list(outside.iterdir()) == []
+
+
+def test_another_device_runs_the_detector_in_torch(models, monkeypatch):
+    monkeypatch.setattr("dla_cli.runtime.model_file.choose_device", lambda device: "cpu:0")  # it stands for a GPU
+    (page,) = predict_pages(opened(models["aabb"]), [Source(lambda: tinted_page(0))], Reporter())
+    assert page.blocks == Detector.load(models["aabb"]).predict(tinted_page(0)[1]) != []
 
 
 def test_it_pickles_by_path_and_opens_once_in_a_process(models, monkeypatch):

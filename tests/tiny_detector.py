@@ -12,7 +12,8 @@ from dla_cli.detect import yolo
 from dla_cli.detect.detector import Detector, as_input
 from dla_cli.detect.edges import EdgeFinder
 from dla_cli.detect.pipeline import PADDING
-from dla_cli.images import fit, to_colour
+from dla_cli.detect.resampling import resampled
+from dla_cli.images import to_colour
 from dla_cli.learning.machine import one_thread_each
 
 CLASSES = ["title", "text"]
@@ -42,7 +43,7 @@ def tiny_detector():
     canvas, targets = np.full((len(pages) + 1, _IMGSZ, _IMGSZ, 3), PADDING, np.uint8), []
     canvas[-1] = 255
     for index, (page, pixels) in enumerate(pages):
-        small = fit(pixels, _IMGSZ)
+        small = resampled(pixels, _IMGSZ)
         top, left = (-side % 8 // 2 for side in small.shape[:2])
         canvas[index, top:, left:][: small.shape[0], : small.shape[1]] = small
         for block in page.blocks:

@@ -14,8 +14,9 @@ from dla_cli.detect.boxes import ANGLE, LABEL, scaled
 from dla_cli.detect.edges import MAX_SIDE, OUTWARD, EdgeFinder, ink_of, profiles
 from dla_cli.detect.frames import REACH, frames
 from dla_cli.detect.presets import Task
+from dla_cli.detect.resampling import resampled
 from dla_cli.detect.samples import Sample, SmallPages
-from dla_cli.images import Pixels, fit, read_image, to_grey
+from dla_cli.images import Pixels, read_image, to_grey
 from dla_cli.learning.machine import one_thread_each
 from dla_cli.parallel import parallel_map
 
@@ -82,7 +83,7 @@ def _spread(pools: Sequence[Pool], random: np.random.Generator) -> list[Sample]:
 
 def _examples(finder: EdgeFinder, pixels: Pixels, truth: Tensor, random: np.random.Generator) -> list[Examples]:
     side = round(finder.side * random.uniform(0.85, 1.15))  # other documents have other print sizes
-    ink = ink_of(torch.tensor(fit(to_grey(pixels), side)))
+    ink = ink_of(torch.tensor(resampled(to_grey(pixels), side)))
     truth = scaled(truth, torch.tensor([ink.shape[1] / pixels.shape[1], ink.shape[0] / pixels.shape[0]]))
     if random.random() < 0.4:
         _add_specks(ink, random)

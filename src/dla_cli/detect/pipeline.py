@@ -8,7 +8,8 @@ import numpy as np
 from dla_cli.detect.boxes import ANGLE, LABEL, SCORE, Detections, corners, moved, scaled
 from dla_cli.detect.frames import along_the_lines, frames
 from dla_cli.detect.presets import Task
-from dla_cli.images import Pixels, compact, fit, to_grey
+from dla_cli.detect.resampling import resampled
+from dla_cli.images import Pixels, to_grey
 from dla_cli.page import DEFAULT_MIN_SCORE, Block
 from dla_cli.polygons import clip_corners
 from dla_cli.runtime.graphs import Graph
@@ -33,7 +34,7 @@ class Refiner:
         used = np.array(self.used)[found[:, LABEL].astype(np.int64)]
         if not used.any():
             return found
-        grey = fit(to_grey(pixels), self.side)
+        grey = resampled(to_grey(pixels), self.side)
         if min(grey.shape) < 3:  # ink is a difference between neighbours
             return found
         factors = np.divide(grey.shape[::-1], pixels.shape[1::-1], dtype=np.float32)
@@ -67,8 +68,8 @@ class Pipeline:
 
     def predict(self, pixels: Pixels, min_score: float = DEFAULT_MIN_SCORE, refine: bool = True) -> list[Block]:
         """A page's blocks, best first."""
-        pixels, size = compact(pixels), (pixels.shape[1], pixels.shape[0])  # one channel shrinks faster than three
-        found = self.find(fit(pixels, self.imgsz), size, min_score)
+        size = (pixels.shape[1], pixels.shape[0])
+        found = self.find(resampled(pixels, self.imgsz), size, min_score)
         if refine and self.refiner is not None:
             found = self.refiner(pixels, found)
         return self.to_blocks(found, size)

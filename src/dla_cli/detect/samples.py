@@ -13,7 +13,8 @@ from torch import Tensor
 from dla_cli.classes import normal
 from dla_cli.detect.boxes import level
 from dla_cli.detect.presets import Task
-from dla_cli.images import Pixels, fit, read_image
+from dla_cli.detect.resampling import resampled
+from dla_cli.images import Pixels, read_image
 from dla_cli.page import Page
 
 Outline = NDArray[np.float32]
@@ -70,7 +71,7 @@ class SmallPages:
         """`decoded` is the full page, if the caller has it anyway."""
         small = self._kept.get(image)
         if small is None:
-            small = fit(read_image(image) if decoded is None else decoded, self.imgsz)
+            small = resampled(read_image(image) if decoded is None else decoded, self.imgsz)
             if self._bytes < _CACHE_BYTES:
                 self._kept[image] = small
                 self._bytes += small.nbytes

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from dla_cli.detect.boxes import ANGLE, LABEL, SCORE, level, turned
+from dla_cli.detect.boxes import ANGLE, LABEL, SCORE, level
 from dla_cli.runtime.tracing import traced, tracing
 
 _SAME_REGION = 0.7  # IoU above which two boxes are one region, whatever their classes
@@ -21,13 +21,20 @@ def overlaps(detections: Tensor) -> tuple[Tensor, Tensor]:
 
     Each pair is taken as parallel to its first box: exact for upright boxes, and close for duplicates.
     """
-    centre, size, angle = detections[:, :2], detections[:, 2:4], detections[:, ANGLE]
-    offset = turned(centre[None] - centre[:, None], -angle[:, None])
-    crossed = (angle[None] - angle[:, None]).cos().abs() < math.sqrt(0.5)
-    own, other = size[:, None] / 2, torch.where(crossed[..., None], size[None, :, [1, 0]], size[None]) / 2
-    sides = (torch.minimum(own, offset + other) - torch.maximum(-own, offset - other)).clamp(min=0)
-    shared, area = sides[..., 0] * sides[..., 1], (size[:, 0] * size[:, 1]).clamp(min=1e-6)
+    x, y, width, height, angle = (detections[:, column] for column in range(SCORE))
+    # Each axis has its own `[n, n]`: ONNX Runtime is several times slower on `[n, n, 2]`, and with `where`.
+    right, down, cos, sin = x[None] - x[:, None], y[None] - y[:, None], angle.cos()[:, None], angle.sin()[:, None]
+    crossed = (cos * cos.T + sin * sin.T).abs() < math.sqrt(0.5)
+    swap = crossed.to(x.dtype) * (height - width)
+    along = _shared_length(width[:, None], width + swap, right * cos + down * sin)
+    shared = along * _shared_length(height[:, None], height - swap, down * cos - right * sin)
+    area = (width * height).clamp(min=1e-6)
     return shared / (area[:, None] + area[None] - shared), shared / torch.minimum(area[:, None], area[None])
+
+
+def _shared_length(own: Tensor, other: Tensor, offset: Tensor) -> Tensor:
+    """Of two spans on a line, from their lengths and the distance between their middles."""
+    return torch.minimum(torch.minimum(own, other), (own + other) * 0.5 - offset.abs()).relu()
 
 
 def nested(detections: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from dla_cli.detect.stages import BoxStage, NetworkStage
 from dla_cli.mineru import refining
 from dla_cli.mineru.mapping import Target
 from dla_cli.mineru.relabelling import spare_the_body, tell_captions_apart
-from dla_cli.mineru.resizing import fit, size_of, to_grey
+from dla_cli.mineru.resizing import resampled, size_of, to_grey
 from dla_cli.mineru.versions import Generation
 
 
@@ -55,7 +55,7 @@ class BlockFinder(nn.Module):
         )
 
     def _find(self, page: Tensor, size: Tensor) -> Tensor:
-        small = fit(page, self.imgsz)
+        small = resampled(page, self.imgsz)
         inner = size_of(small)
         spare = (inner + self.stride - 1) // self.stride * self.stride - inner
         before, after = spare // 2, spare - spare // 2
@@ -68,7 +68,7 @@ class BlockFinder(nn.Module):
     def _refined(self, found: Tensor, page: Tensor, size: Tensor) -> Tensor:
         if self.shifts is None:
             return found
-        ink = ink_of(fit(to_grey(page), self.edge_side)[0])
+        ink = ink_of(resampled(to_grey(page), self.edge_side)[0])
         factors = size_of(ink).float() / size
         found = scaled(found, factors)
         return scaled(moved(found, self.shifts(ink, found)), 1 / factors)

@@ -1,4 +1,4 @@
-"""`dla_cli.images` in operations that can be traced for pages of any size. Sizes are tensors for that reason."""
+"""OpenCV's part of prediction in operations that can be traced for any page. Sizes are tensors for that reason."""
 
 import torch
 from torch import Tensor
@@ -17,21 +17,20 @@ def to_grey(page: Tensor) -> Tensor:
     return (torch.tensor([_GREY]) @ page.flatten(1)).round().reshape(1, page.shape[1], page.shape[2])
 
 
-def fit(page: Tensor, long_side: int) -> Tensor:
-    """`images.fit` for `[channels, height, width]` of 0 to 255, to within one level."""
+def resampled(page: Tensor, long_side: int) -> Tensor:
+    """`resampling.resampled` for `[channels, height, width]` of 0 to 255, to within one level."""
     size = size_of(page).double()
-    wanted = (size * (torch.tensor(long_side, dtype=torch.float64) / size.max())).round().clamp(min=1)
-    shrinks = size.max() > long_side
-    page = _resized_rows(page, size[1], wanted[1], shrinks).transpose(1, 2)
-    return _resized_rows(page, size[0], wanted[0], shrinks).transpose(1, 2).round()
+    step = size.max() / long_side
+    wanted, window = (size / step).round().clamp(min=1), 2 * (step / 2).floor() + 1
+    page = _resized_rows(page, size[1], wanted[1], window).transpose(1, 2)
+    return _resized_rows(page, size[0], wanted[0], window).transpose(1, 2).round()
 
 
-def _resized_rows(page: Tensor, rows: Tensor, wanted: Tensor, shrinks: Tensor) -> Tensor:
+def _resized_rows(page: Tensor, rows: Tensor, wanted: Tensor, window: Tensor) -> Tensor:
     """Each new row is the mean over a window of the old ones. A window of one row interpolates linearly."""
     step = rows / wanted
-    window = torch.where(shrinks, step, torch.ones_like(step))
     start = ((torch.arange(wanted.long()).double() + 0.5) * step - window / 2)[:, None]  # type: ignore[call-overload]
-    taps = start.floor() + torch.arange(window.ceil().long() + 1).double()  # type: ignore[call-overload]
+    taps = start.floor() + torch.arange(window.long() + 1).double()  # type: ignore[call-overload]
     weights = (torch.minimum(taps + 1, start + window) - torch.maximum(taps, start)).clamp(min=0) / window
     read = torch.minimum(taps.clamp(min=0), rows - 1).long()
     return (weights.float()[:, None] @ page[:, read])[:, :, 0]
