@@ -11,6 +11,7 @@ from dla_cli.parallel import parallel_map
 from dla_cli.typeset.documents import DOCUMENT_PAGES, Document
 from dla_cli.typeset.scripts import SCRIPTS
 from dla_cli.typeset.shaped.pages import shaped_page
+from dla_cli.typeset.varied.pages import varied_page
 
 MAX_PAGES = 100_000
 _SPEC = re.compile("demo:([a-z:]+?)(?::([0-9]{1,20}))?")
@@ -31,6 +32,7 @@ _KINDS: dict[str, tuple[_Maker, int]] = {
     "pages:mixed": (partial(_document_page, list(SCRIPTS)), 150),
     "shapes": (shaped_page, 155),
     "shapes:unseen": (partial(shaped_page, unseen=True), 400),
+    "varied": (varied_page, 300),
 }
 """What makes a page of each kind, and how many there are by default."""
 

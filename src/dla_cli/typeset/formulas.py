@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from dla_cli.typeset.canvas import XY, Canvas, advance
-from dla_cli.typeset.style import Face
+from dla_cli.typeset.style import BLACK, Colour, Face
 
 _ROMAN, _ITALIC, _SYMBOL = "Times-Roman", "Times-Italic", "Symbol"
 _LETTERS = "abcfghkmnpqrstuvwxyzAEFLPRST\u03b1βδθλμπφω"
@@ -39,15 +39,28 @@ def draw_formula(random: Random, face: Face, width: float, number: str | None) -
         term = random.choice((_fraction, _fraction, _series, _integral, _root, _function, _product))(random)
         longer = formula + _run(random.choice((" + ", " \N{MINUS SIGN} "))) + term
         formula = longer if longer.width <= room else formula
-    canvas, left, baseline = Canvas(), (width - formula.width * size) / 2, 1.75 * size
-    for text, font, scale, x, y in formula.glyphs:
-        canvas.glyphs(text, left + x * size, baseline + y * size, font, scale * size, face.colour)
-    for stroke in formula.strokes:
-        canvas.stroke([(left + x * size, baseline + y * size) for x, y in stroke], face.colour)
+    baseline = 1.75 * size
+    canvas = _drawn(formula, (width - formula.width * size) / 2, baseline, size, face.colour)
     if number:
         x = 0 if face.script.direction == "rtl" else width - advance(number, _ROMAN, face.size)
         canvas.glyphs(number, x, baseline, _ROMAN, face.size, face.colour)
     return canvas, 3 * size, f"{formula.text} {number}" if number else formula.text
+
+
+def draw_term(random: Random, size: float, baseline: float, *, tall: bool, signs: str = "") -> Canvas:
+    """A term, after one of `signs` if there are any, from an em right of the origin. A low one fits a line of text."""
+    kinds = (_fraction, _fraction, _series, _integral, _root) if tall else (_variable, _product, _difference, _function)
+    sign = _run(random.choice(signs) + " " if signs else "")
+    return _drawn(sign + random.choice(kinds)(random), size, baseline, size, BLACK, size / 18)
+
+
+def _drawn(formula: _Math, left: float, baseline: float, size: float, colour: Colour, pen: float = 0.6) -> Canvas:
+    canvas = Canvas()
+    for text, font, scale, x, y in formula.glyphs:
+        canvas.glyphs(text, left + x * size, baseline + y * size, font, scale * size, colour)
+    for stroke in formula.strokes:
+        canvas.stroke([(left + x * size, baseline + y * size) for x, y in stroke], colour, pen)
+    return canvas
 
 
 def _run(text: str, font: str = _ROMAN, size: float = 1.0, y: float = 0.0) -> _Math:

@@ -89,7 +89,7 @@ def _furniture(random: Random, look: Look, ink: Ink) -> list[tuple[str, shapely.
     face = replace(look.types[1], size=look.types[1].size * random.uniform(1, 1.4))
     script, above = SCRIPTS[face.font.script], top - random.uniform(18, 32)
     number = script.numeral(random.randint(2, 400))
-    folio = ("page-header", number, random.choice((0, 1)), above)
+    folio = ("page-header", number, random.choice((0.0, 1.0)), above)
     if random.random() < 0.4:
         folio = ("page-footer", number, random.choice((0, 0.5, 1)), bottom + random.uniform(32, 44))
     head = [("page-header", Prose(script, random).heading(random.randint(1, 2)), 0.5, above)] if look.headed else []
