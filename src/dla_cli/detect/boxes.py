@@ -28,7 +28,8 @@ def _library(array: Array) -> Any:
 
 def _joined(*columns: Array) -> Array:
     library = _library(columns[0])
-    joined: Array = (np.concatenate if library is np else library.cat)(columns, 1)
+    join: Any = np.concatenate if library is np else library.cat  # torch's other names for it do not export
+    joined: Array = join(columns, 1)
     return joined
 
 
@@ -63,7 +64,9 @@ def turned(points: Array, angle: Array) -> Array:
 
 def upright(detections: Array) -> Array:
     """Left, top, right and bottom, as if the angles were 0."""
-    return _joined(detections[:, :2] - detections[:, 2:4] / 2, detections[:, :2] + detections[:, 2:4] / 2)
+    centre, half = detections[:, :2], detections[:, 2:4] / 2
+    sides: Array = _joined(centre - half, centre + half)
+    return sides
 
 
 def moved(detections: Array, shifts: Array) -> Array:

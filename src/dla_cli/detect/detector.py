@@ -86,14 +86,14 @@ class Detector:
 
     @cached_property
     def _finding(self) -> tuple[Graph, Graph]:
-        network = NetworkStage(self.network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = NetworkStage(self.network).to(memory_format=torch.channels_last)
         device = next(self.network.parameters()).device
         return in_torch(network, device), in_torch(BoxStage(self.network, self.self_nesting))
 
     @property
     def pipeline(self) -> Pipeline:
         """The detector as it runs in torch, with its edge finder as that is now."""
-        refiner = self.edges and refiner_in_torch(self.edges)
+        refiner = None if self.edges is None else refiner_in_torch(self.edges)
         return Pipeline(self.classes, self.task, self.imgsz, self.stride, *self._finding, refiner)
 
     def predict(self, pixels: Pixels, min_score: float = DEFAULT_MIN_SCORE, refine: bool = True) -> list[Block]:
