@@ -11,11 +11,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 from builders import drawn_page
 from damage import ROOT, files, ingested
 from label_files import put
+from waiting import wait_for
 
+from dla_cli.errors import DlaError
+from dla_cli.workspace import Workspace
 from dla_cli.workspace.partials import KEPT_DAYS, Partial
 from dla_cli.workspace.shelf import NewPage, Shelf
 
@@ -101,13 +105,51 @@ def test_a_full_disk_is_named_and_loses_no_page(dla):
     ingested(dla)
     before = files()
     with watching(0, FULL):
-        assert "the disk is full" in dla(*BESTFIT, code=1).stderr
+        assert "dla-work: the disk is full" in dla(*BESTFIT, code=1).stderr
     assert files() == before
     with watching(35, FULL):
         dla(*BESTFIT, code=1)
     with watching() as made:
         dla(*BESTFIT)
     assert made == list(range(35, 40))
+
+
+def test_a_derived_dataset_can_be_removed_from_a_full_disk(dla, monkeypatch):
+    ingested(dla)
+    before = files()
+    dla(*BESTFIT)
+    sheet, whole = min(ROOT.glob("datasets/made/*/sheet.jpg")), files()
+
+    def flush_if_there_is_room(descriptor):
+        if sheet.exists():
+            raise OSError(*FULL.args)
+
+    monkeypatch.setattr(os, "fsync", flush_if_there_is_room)
+    assert "the disk is full" in dla("remove", "real", "--force", code=1).stderr and files() == whole
+    dla("remove", "made")
+    assert files() == before
+
+
+def test_a_dead_worker_is_named_and_loses_no_page(dla, dla_process):
+    ingested(dla)
+    before = Workspace().manifest
+    process = dla_process("augment", "--preset", "scan", "-n", 9999, "--size", 160, "-j", 2)
+    wait_for(lambda: Partial(ROOT, "scan").pages() > 3)
+    max(psutil.Process(process.pid).children(), key=lambda child: child.cpu_times().user).kill()
+    message = process.communicate()[1]
+    assert process.returncode == 1 and "worker" in message and "finished pages are kept" in message
+    assert Workspace().manifest == before and "scan" in Workspace().partials()
+
+
+def test_a_lost_manifest_does_not_cost_the_datasets(dla):
+    opened = ingested(dla)
+    (ROOT / "manifest.yaml").unlink()
+    before = files()
+    for line in (("status", "--verify"), ("ingest", "labels", "--name", "other")):
+        assert "manifest.yaml: it is missing" in dla(*line, code=1).stderr
+    with pytest.raises(DlaError, match="it is missing"), opened.edit():
+        pass
+    assert files() == before
 
 
 def test_a_second_run_of_one_step_is_turned_away(dla, interrupted, monkeypatch):
@@ -138,7 +180,7 @@ def kill(*arguments):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_few_kills():
-    kill("26", "--quick")
+    kill("13", "--quick")
 
 
 @pytest.mark.slow

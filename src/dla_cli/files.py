@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from dla_cli.errors import DlaError
+from dla_cli.errors import DISK_FULL, DlaError
 
 MAX_NESTING = 100
 
@@ -65,11 +66,22 @@ def unreadable(path: Path, error: OSError) -> DlaError:
     return DlaError(f"it cannot be read ({error.strerror or error})", "Check the path and its permissions.", path)
 
 
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Name `path` in a failed write's error, which names no file of itself: the user must know which disk is full."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in DISK_FULL and error.filename is None:
+            error.filename = str(path)
+        raise
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Write beside `path`, flush to the disk, and rename."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with draft.open("wb") as file:
+        with writing_to(path), draft.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

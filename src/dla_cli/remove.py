@@ -8,7 +8,7 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
-from dla_cli.errors import DlaError, UsageError
+from dla_cli.errors import DISK_FULL, DlaError, UsageError
 from dla_cli.workspace import Evaluation, Export, Recipe, Selection, Workspace
 from dla_cli.workspace.folders import set_aside
 from dla_cli.workspace.leftovers import doom
@@ -56,7 +56,7 @@ def remove(
         if removal.kind in ("dataset", "partial"):
             folders.append(stack.enter_context(_idle_partial(workspace, name)))
         if removal.kind in ("dataset", "model"):
-            removal = replace(removal, kept_labels=_commit(workspace, removal, folders))
+            removal = replace(removal, kept_labels=_commit_on_any_disk(workspace, removal, folders))
         else:  # the manifest stays as it is, so this needs no room on the disk
             set_aside(workspace.root, folders[0])
     workspace.tidy()
@@ -147,6 +147,18 @@ def _idle_partial(workspace: Workspace, name: str) -> Iterator[Path]:
     partial = Partial(workspace.root, name)
     with partial.owned("Stop it first."):
         yield partial.folder
+
+
+def _commit_on_any_disk(workspace: Workspace, removal: Removal, folders: list[Path]) -> Path | None:
+    """Removing is how one makes room. On a full disk, a dataset's contact sheet gives way to the new manifest."""
+    try:
+        return _commit(workspace, removal, folders)
+    except OSError as error:
+        sheet = workspace.dataset(removal.name).sheet if removal.kind == "dataset" else None
+        if error.errno not in DISK_FULL or sheet is None:
+            raise
+    (workspace.root / sheet).unlink(missing_ok=True)
+    return _commit(workspace, removal, folders)
 
 
 def _commit(workspace: Workspace, removal: Removal, folders: list[Path]) -> Path | None:

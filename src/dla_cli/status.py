@@ -62,7 +62,7 @@ def _next(workspace: Workspace) -> str:
     if unfinished := _unfinished(workspace):
         return workspace.here(unfinished)
     prepare = next_command(workspace, main)
-    if not prepare.startswith(("dla synth", "dla augment")):  # the pages themselves are not ready
+    if prepare.startswith(("dla export", "dla suggest", "dla split", "dla eval")):  # the pages themselves are not ready
         return prepare
     if refresh := _refresh(workspace):
         return workspace.here(refresh)

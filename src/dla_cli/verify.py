@@ -111,7 +111,9 @@ def _retrain(workspace: Workspace, name: str) -> Repair:
 def _rescore(workspace: Workspace, evaluation: Evaluation) -> Repair:
     manifest, recipe = workspace.manifest, evaluation.recipe
     if manifest.can_rebuild(recipe):
-        return Repair("Score the model again.", (*_refreshing_inputs(workspace, recipe), recipe.command))
+        is_there = evaluation.model in manifest.models or Path(evaluation.model).is_file()
+        advice = "Score the model again." if is_there else f"Put {evaluation.model} back, and score it again."
+        return Repair(advice, (*_refreshing_inputs(workspace, recipe), recipe.command))
     advice = f"{_BACKUP} Its pages cannot be made again, so otherwise remove them, and the scores with them."
     return Repair(advice, (_removal(workspace, "dataset", sources_of(recipe)[0]),))
 
@@ -140,7 +142,7 @@ def _image_repairs(name: str, recipe: Recipe, pages: list[Page]) -> list[Repair]
     numbers: dict[Path | None, list[int | None]] = defaultdict(list)
     originals = [original_of(page) for page in pages]
     for page, original in zip(pages, originals, strict=True):
-        numbers[original].append(page.origin and page.origin.page)
+        numbers[original].append(page.origin.page if page.origin else None)
 
     def repair(page: Page, original: Path | None) -> Repair:
         advice = "Ingest the original again; labels and splits stay."

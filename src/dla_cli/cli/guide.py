@@ -20,13 +20,15 @@ _PLACEHOLDERS = {
 def offer_next_step() -> list[str]:
     """The arguments of the command that the user wants run; none if they decline."""
     root = Path(os.environ.get("DLA_WORKSPACE") or DEFAULT_WORKSPACE)
-    state = status(Workspace(root, create=True))
+    workspace = Workspace(root, create=True)
+    state = status(workspace)
     if not (root / "manifest.yaml").exists():
         show(f"There is no workspace at {root} yet.")
-    show_status(state)
+    show_status(workspace, state)
     show("`dla --help` lists the commands.")
     words = shlex.split(state["next"].removesuffix(" | dla order"))[1:]
     if words[0] in ("ingest", "predict") and words[1] in _PLACEHOLDERS:
         answer = ask(_PLACEHOLDERS[words[1]])
-        return [words[0], *words[2:], "--", str(Path(answer).expanduser())] if answer else []
+        path = os.path.expanduser(answer)  # noqa: PTH111  pathlib raises on a ~name that is no user's
+        return [words[0], *words[2:], "--", path] if answer else []
     return words if agrees("Run it now?") else []

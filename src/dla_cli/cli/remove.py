@@ -69,8 +69,8 @@ def _show(removal: "Removal", workspace: "Workspace") -> None:
     if removal.dependents and removal.kind == "dataset":
         show(f"Stale now: {', '.join(removal.dependents)}.")
     for export in removal.exports:
-        undo = f" `dla export-mineru --restore --mineru-version {export.mineru_version}` puts MinerU's own back."
-        show(f"Its copy in {export.folder} stays.{undo if export.installed else ''}")
+        undo = " `dla export-mineru --restore` puts MinerU's own back." if export.installed else ""
+        show(f"Its copy in {export.folder} stays.{undo}")
     if removal.kept_labels:
         again = command_line("ingest", [removal.kept_labels], name=None if removal.name == "real" else removal.name)
         show(f"Its given labels are kept in {removal.kept_labels.parent}, until you delete that folder.")

@@ -12,6 +12,7 @@ from dla_cli.errors import DlaError
 
 if TYPE_CHECKING:
     from dla_cli.verify import Problem, Repair, Verification
+    from dla_cli.workspace import Workspace
 
 EXAMPLE = """
 dla status
@@ -51,13 +52,13 @@ def command(
     if as_json:
         show_json(state)
     else:
-        show_status(state, found)
+        show_status(opened, state, found)
     if found and found.problems:
         cause = f"{len(found.problems)} of the stored files {'needs' if len(found.problems) == 1 else 'need'} repair"
         raise DlaError(cause, "Make the repairs in the order given, then verify again.", workspace)
 
 
-def show_status(state: dict[str, Any], found: "Verification | None" = None) -> None:
+def show_status(workspace: "Workspace", state: dict[str, Any], found: "Verification | None" = None) -> None:
     """What `status` returned, as tables and sentences."""
     if state["datasets"]:
         _show_datasets(state["datasets"])
@@ -73,7 +74,8 @@ def show_status(state: dict[str, Any], found: "Verification | None" = None) -> N
     for name in state["unfinished_runs"]:
         show(f"Training of {name} is running, or was interrupted.")
     for name in state["stale_runs"]:
-        show(f"Training of {name} cannot go on, as its data has changed: `dla remove {name}` deletes it.")
+        removal = workspace.here(f"dla remove {name} --kind run")
+        show(f"Training of {name} cannot go on, as its data has changed: `{removal}` deletes it.")
     for partial in state["partials"]:
         show(f"Dataset {partial['name']} is being made, or was interrupted: {partial['pages']} pages are finished.")
     if found:

@@ -10,6 +10,9 @@ from dla_cli.workspace.folders import delete, holding, set_aside
 from dla_cli.workspace.manifest import Manifest
 from dla_cli.workspace.partials import Partial
 
+FIRST_COMMIT = ".first-commit"
+"""A file which says that there has never been a manifest, so that datasets without one are leftovers."""
+
 _NAMED_BY_THE_MANIFEST = ("datasets/*/pages-*.jsonl", "datasets/*/images-*", "evaluations/details-*.npz")
 _DRAFTS = (".manifest.yaml.[0-9]*", "models/.*.pt.[0-9]*", "models/.*.safetensors.[0-9]*")
 _DOOMED = ".removed"
@@ -28,7 +31,7 @@ def sweep(root: Path, manifest: Manifest) -> None:
     named += [model.file for model in manifest.models.values()]
     named += [evaluation.details for evaluation in manifest.evaluations if evaluation.details]
     kept = {str(root / path).casefold() for path in named}  # macOS and Windows may list a name in another case
-    for pattern in (*_NAMED_BY_THE_MANIFEST, *_DRAFTS):
+    for pattern in (*_NAMED_BY_THE_MANIFEST, *_DRAFTS, FIRST_COMMIT):
         for path in list(root.glob(pattern)):
             if str(path).casefold() not in kept:
                 set_aside(root, path)
@@ -56,9 +59,9 @@ def sweep_staging(root: Path, manifest: Manifest) -> None:
 
 def _sweep_runs(root: Path, manifest: Manifest) -> None:
     """A kill may come after a run's model is committed, or before its recipe is written."""
-    for lock in root.glob("runs/*/.lock"):
-        run = lock.parent
-        if run.name in manifest.models or (not any(run.glob("[!.]*")) and _is_settled(lock)):
+    for run in root.glob("runs/*"):
+        lock = run / ".lock"
+        if run.name in manifest.models or (_is_settled(lock) and not any(run.glob("[!.]*"))):
             with suppress(Timeout, OSError), FileLock(lock, timeout=0):
                 set_aside(root, run)
 
@@ -66,5 +69,5 @@ def _sweep_runs(root: Path, manifest: Manifest) -> None:
 def _is_settled(path: Path) -> bool:
     try:
         return time.time() - path.stat().st_mtime > _SETTLED_SECONDS
-    except FileNotFoundError:
+    except OSError:
         return False

@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from dla_cli.errors import DlaError
-from dla_cli.files import write_atomically
+from dla_cli.files import write_atomically, writing_to
 from dla_cli.page import Page
 from dla_cli.workspace.folders import delete, holding, set_aside
-from dla_cli.workspace.leftovers import sweep, sweep_staging
+from dla_cli.workspace.leftovers import FIRST_COMMIT, sweep, sweep_staging
 from dla_cli.workspace.manifest import UNSPLIT, Dataset, Evaluation, Manifest, Model, Recipe, Selection
 from dla_cli.workspace.partials import Partial
 
@@ -42,6 +42,7 @@ class Workspace:
         self.manifest = self._read()
         if self._manifest_file.exists():
             return
+        self._refuse_if_the_manifest_is_lost()
         if not create:
             raise DlaError("there is no workspace here", "Run `dla ingest SRC`, or name one with -w.", self.root)
         if self.root.exists() and not self.root.is_dir():
@@ -55,6 +56,13 @@ class Workspace:
     @property
     def _manifest_file(self) -> Path:
         return self.root / "manifest.yaml"
+
+    def _refuse_if_the_manifest_is_lost(self) -> None:
+        """A new manifest would name none of the datasets, and so have them all deleted."""
+        has_pages = any(self.root.glob("datasets/*/pages-*.jsonl"))
+        if has_pages and not (self.root / FIRST_COMMIT).exists() and not self._manifest_file.exists():
+            remedy = "Restore it from a backup, or name another workspace with -w."
+            raise DlaError("it is missing, though the workspace holds datasets", remedy, self._manifest_file)
 
     def _read(self) -> Manifest:
         return Manifest.read(self._manifest_file) if self._manifest_file.exists() else Manifest()
@@ -161,7 +169,7 @@ class Workspace:
         is_new = not self.root.exists()
         folder = self.root / ".staging" / uuid.uuid4().hex
         try:
-            with holding(folder):
+            with writing_to(self.root), holding(folder):
                 folder.mkdir()
                 try:
                     yield folder
@@ -184,6 +192,9 @@ class Workspace:
             cause = "another command is holding the workspace's lock"
             raise DlaError(cause, "Wait for it to end, then run this one again.", lock.lock_file) from None
         try:
+            if not self._manifest_file.exists():
+                self._refuse_if_the_manifest_is_lost()
+                (self.root / FIRST_COMMIT).touch()
             manifest = self._read()
             evaluations = list(manifest.evaluations)
             try:
