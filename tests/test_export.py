@@ -156,6 +156,14 @@ def test_corrections_in_a_folder_are_never_overwritten(dla):
     assert sorted(path.name for path in Path().iterdir()) == ["dla-work", "out"]
 
 
+def test_what_a_killed_export_left_is_deleted_by_the_next(dla):
+    small_workspace(train=1, val=0, test=0)
+    for name in (".out.0123abcd", ".out.mine", ".out.4567abcd"):
+        os.utime(put(f"{name}/a.txt", "x").parent, None if "4567" in name else (0, 0))
+    dla("export", "--to", "labelme", "-o", "out")
+    assert sorted(path.name for path in Path().glob(".out.*")) == [".out.4567abcd", ".out.mine"]
+
+
 def test_unlabelled_pages_are_not_exported_as_empty_ones(dla):
     sample("voc")
     picture("src/q.png", 1)

@@ -169,6 +169,9 @@ def test_other_folders_are_books_until_the_user_says_otherwise(dla):
     assert [(page.document, page.shape) for page in stored()] == [("A", None), ("B", None), ("C", None)]
     dla("ingest", "src", "--format", "shapes")
     assert [(page.document, page.shape) for page in stored()] == [("1", "A"), ("2", "B"), ("3", "C")]
+    shutil.move("src/B/2.png", "src/C")
+    dla("ingest", "src")
+    assert shapes() == {"1": "A", "2": "C", "3": "C"}
     assert "no page shapes" in dla("ingest", "src/A", "--format", "shapes", code=1).stderr
 
 
@@ -283,6 +286,12 @@ def test_a_few_pages_with_blocks_reach_every_split_among_many_shapes():
     splits, _ = assign(pages, (0.8, 0.1, 0.1), "document", 0, {})
     assert set(splits[:3]) == {"train", "val", "test"}
     assert Counter(splits) == {"train": 32, "val": 4, "test": 4}
+
+
+def test_a_slip_in_many_rows_is_named_once(dla, abc):
+    dla("ingest", put("src/s.csv", "a.png,C-mirror\n"))
+    (line,) = dla("ingest", put("src/t.csv", "b.png,C-miror\nc.png,C-miror\n"), code=3).stderr.splitlines()
+    assert "row 1: 'C-miror', here and on 1 more" in line and "Write 'C-mirror'" in line
 
 
 def test_pages_with_only_a_shape_are_split_and_lead_to_the_masks(dla):

@@ -1,10 +1,13 @@
 """`dla export`: write a dataset's pages, with their images, for another tool."""
 
+import glob
 import os
 import shutil
+import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +21,7 @@ from dla_cli.workspace import Selection, Workspace, command_line
 
 Target = Literal["jsonl", "coco", "yolo", "yolo-obb", "labelme", "page", "shapes"]
 _FOR_LABELLING = ("labelme", "page", "shapes")
+_ABANDONED_SECONDS = 3600
 
 
 def exported_pages(workspace: Path | str, selection: str = "real", reporter: Reporter | None = None) -> Iterator[Page]:
@@ -113,6 +117,7 @@ def _write_folder(
     )
     target = output.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
+    _delete_abandoned(target)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}")
     try:
         draft.mkdir()
@@ -129,6 +134,14 @@ def _write_folder(
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return kept, dict(dropped)
+
+
+def _delete_abandoned(target: Path) -> None:
+    """Delete the drafts that killed exports left beside the target. A recent one may belong to a running export."""
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}"):
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(draft, ignore_errors=True)
 
 
 def _exportable(pages: list[Page], to: Target) -> list[Page]:

@@ -45,7 +45,7 @@ def read_shapes(
             source.broken.append(file)
             reporter.skip(source.explained(error))
     bare_images = not labels and not has_regions and not source.broken
-    own_names = bare_images and only == "shapes"
+    own_names = bare_images and (only == "shapes" or source.sorted_before)
     return labels + shape_folders.read(source.root, source.images, findings, own_names=own_names, hint=bare_images)
 
 

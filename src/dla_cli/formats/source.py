@@ -30,6 +30,8 @@ class Source:
     """The zip that `root` was unpacked from."""
     broken: list[Path] = field(default_factory=list)
     """The label files that `entries` could not read."""
+    sorted_before: bool = False
+    """Whether the user has said before that its folders are classes of page shapes."""
 
     @classmethod
     def open(cls, given: Path, scratch: Path) -> "Source":

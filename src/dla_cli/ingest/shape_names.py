@@ -28,11 +28,12 @@ class ShapeNames:
         names = {label: mapped(label) for label in dict.fromkeys(str(arrival.page.shape) for arrival in shaped)}
         counts = Counter(normal(name) for arrival in shaped if (name := names[str(arrival.page.shape)]))
         classes, closed = self._scheme(counts, {normal(name): name for name in mapped.targets})
+        slips: dict[str, list[str]] = {}
         for arrival in shaped:
             page, label = arrival.page, str(arrival.page.shape)
             name = names[label]
             if name and closed and arrival.row and normal(name) not in classes:
-                self.reporter.skip(_unknown(name, classes, arrival.row))
+                slips.setdefault(name, []).append(arrival.row)
                 arrival.page = page.but(shape=None)
                 continue
             name = name and classes.setdefault(normal(name), name)
@@ -43,6 +44,8 @@ class ShapeNames:
                 # A guess must stay the best of its scores, or it would pass for a correction.
                 scores = None if page.given_shape or not name else {name: (page.shape_scores or {})[label]}
                 arrival.page = page.but(shape=name, shape_scores=scores)
+        for name, rows in slips.items():
+            self.reporter.skip(_unknown(name, classes, rows))
 
     def _scheme(self, counts: Counter[str], targets: dict[str, str]) -> tuple[dict[str, str], bool]:
         """The classes by their normal names, and whether any other name is a slip rather than a class of one's own."""
@@ -62,9 +65,10 @@ def _mostly(counts: Counter[str], classes: dict[str, str]) -> bool:
     return 2 * len(inside) > len(counts) or sum(counts[name] for name in inside) >= _MOST * counts.total()
 
 
-def _unknown(name: str, classes: dict[str, str], where: str) -> DlaError:
+def _unknown(name: str, classes: dict[str, str], rows: list[str]) -> DlaError:
     close = get_close_matches(normal(name), classes, 1)
     meant = f"Write {classes[close[0]]!r} if that was meant" if close else "Correct it"
     listed = sorted(classes.values(), key=lambda shape: (not known_shape(shape), shape))
-    cause = f"{name[:80]!r} is not one of the shapes {', '.join(listed)}"
-    return DlaError(cause, f'{meant}. To add a class, name it in a --map file: "{name[:80]}": "{name[:80]}".', where)
+    more = f", here and on {len(rows) - 1} more pages," if len(rows) > 1 else ""
+    cause = f"{name[:80]!r}{more} is not one of the shapes {', '.join(listed)}"
+    return DlaError(cause, f'{meant}. To add a class, name it in a --map file: "{name[:80]}": "{name[:80]}".', rows[0])

@@ -51,12 +51,13 @@ def ingest(
     known_shapes = [shape for part in previous.splits.values() for shape in part.shapes or ()] if previous else []
     shapes = ShapeNames(known_shapes, reporter, replace=options.replace)
     labelling: dict[str, list[str]] = dict(recorded.get("classes_by_source", {}))
+    class_folders = set(recorded.get("class_folders", ()))
     drafter = None if options.prelabel in (None, "pdf") else Drafter(str(options.prelabel), opened.root)
     findings, read = Findings(), []
     old_pages = opened.pages(Selection(options.name)) if previous else []
     merger = Merger(old_pages, findings, replace=options.replace, regroup=bool(options.document))
     with DatasetDraft.open(opened, options.name, _recipe(sources, options, maps.given.class_map)) as draft:
-        reading = _Reading(draft, options, jobs, findings, reporter, drafter)
+        reading = _Reading(draft, options, jobs, findings, reporter, drafter, class_folders)
         for index, source in enumerate(map(str, sources)):
             try:
                 arrivals = reading.source(source, index)
@@ -85,6 +86,7 @@ def ingest(
         used = _write(merger, draft)
         summary = {**recorded, "class_ids": names.ids, "classes_by_source": labelling}
         summary |= {"maps": maps.recorded} if maps.recorded else {}
+        summary |= {"class_folders": sorted(class_folders)} if class_folders else {}
         draft.commit([name for name in names.known if name in used], summary)
     warnings = class_gaps(labelling, used) + shape_warnings(merger.pages.values())
     warnings += [f"The map's rule {key!r} matched no label." for key in maps.given.unused_rules]
@@ -126,6 +128,8 @@ class _Reading:
     findings: Findings
     reporter: Reporter
     drafter: Drafter | None
+    class_folders: set[str]
+    """The sources whose folders `--format shapes` has made classes."""
 
     def source(self, text: str, index: int) -> list[Arrival]:
         """The source's pages, with their images in the draft."""
@@ -148,7 +152,10 @@ class _Reading:
     def _files(self, path: Path, index: int) -> Iterator[Arrival]:
         options, findings = self.options, Findings()
         source = Source.open(path, self.draft.images.with_name(f"source-{index}"))
+        source.sorted_before = source.identity(source.root) in self.class_folders
         pairs = pair_up(source, options.format, findings, self.reporter)
+        if options.format == "shapes" and any(pair.shape and pair.shape.folder for pair in pairs):
+            self.class_folders.add(source.identity(source.root))
         chosen = [p for p in pairs if p.scan.number is None or any(p.scan.number in r for r in options.page_ranges)]
         if pairs and not chosen:
             raise DlaError(f"it has none of the pages {options.pages}", "Change --pages.", path)
