@@ -16,7 +16,6 @@ from builders import small_workspace
 from tiny_detector import LANDSCAPE, PORTRAIT, noise, random_detector, tilted_detector, tinted_page, tiny_detector
 
 from dla_cli.detect import onnx_parts
-from dla_cli.detect.boxes import SCORING_FLOOR
 from dla_cli.detect.detector import Detector
 from dla_cli.detect.predict import open_detector, predict_pages
 from dla_cli.errors import DlaError
@@ -96,11 +95,18 @@ _OTHERS = [("yolo11n", "obb"), ("yolo12n", "aabb"), ("yolo26n", "obb"), ("yolov8
 def test_real_architectures_take_crowded_pages_of_any_shape(models, architecture, task):
     detector = random_detector(architecture, task)
     network = compiled([architecture, task], lambda: onnx_parts.network(detector), exact=True)
-    ours = replace(detector.pipeline, network=network, boxes=session(onnx_parts.boxes(detector)))
-    for shape in ((320, 230), (150, 320)):  # each has more candidates than suppression takes at once
-        found, expected = (boxes_of(one.predict(noise(*shape), SCORING_FLOOR)) for one in (ours, detector))
-        assert len(found) == pytest.approx(len(expected), rel=0.03) and len(expected) >= 10
-        assert (iou(expected, found).max(axis=1) > 0.95).mean() > 0.97
+    boxes, random = session(onnx_parts.boxes(detector)), np.random.default_rng(0)
+    for shape in ((320, 224), (160, 320)):  # each has more candidates than suppression takes at once
+        pixels = noise(*shape)
+        outputs = detector.pipeline.network(pixels[None])
+        for ours, torchs in zip(network(pixels[None]), outputs, strict=True):
+            np.testing.assert_allclose(ours, torchs, atol=0.01 * np.abs(torchs).max())
+        # An untrained network's own scores crowd at 0 and 1, and their order is left to rounding.
+        raw = [random.uniform(0, 2, output.shape).astype(np.float32) for output in outputs]
+        in_torch = replace(detector.pipeline, network=lambda canvas, raw=raw: raw)
+        found, expected = (one.find(pixels, shape[::-1], 0.25) for one in (replace(in_torch, boxes=boxes), in_torch))
+        assert len(expected) >= 3
+        np.testing.assert_allclose(found, expected, atol=0.01)
 
 
 @pytest.mark.parametrize("task", ["aabb", "obb"])
