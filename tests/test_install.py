@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
-from readme import readme_commands
-from test_program import SHORT_DEMO
+from readme import main_job, readme_commands
 
 
 @pytest.fixture
@@ -32,7 +31,7 @@ def in_clean_environment(tmp_path):
     folder = tmp_path / "environment"
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     env = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "PYTEST", "NUMBA"))}
-    env |= SHORT_DEMO | {"PATH": f"{folder / 'bin'}{os.pathsep}{env['PATH']}", "DLA_CACHE": str(tmp_path / "cache")}
+    env |= {"PATH": f"{folder / 'bin'}{os.pathsep}{env['PATH']}", "DLA_CACHE": str(tmp_path / "cache")}
 
     def run(script, *arguments, code=0):
         command = ["bash", "-ec", script, "bash", *map(str, arguments)]
@@ -61,7 +60,5 @@ def test_an_install_runs_the_main_job(in_clean_environment, request, source):
     if run("python -c 'import cv2'", code=None).returncode:  # no libGL here
         run(next(line for line in readme_commands() if "opencv-python-headless" in line))
     assert run("python -c 'import dla_cli; print(dla_cli.__file__)'").stdout.startswith(str(Path.cwd()))
-    run((ROOT / "examples/demo.sh").read_text())
-    run("export DLA_WORKSPACE=demo-work; dla augment -n 4; dla export-mineru -o mineru-layout; dla report")
-    assert Path("demo-work/ordered.jsonl").stat().st_size and any(Path("mineru-layout").rglob("*.onnx"))
+    assert "mAP50" in run(main_job()).stdout
     assert "[cluster]" in run("dla xycut page.png --cluster 127.0.0.1:1", code=1).stderr

@@ -10,27 +10,9 @@ from pathlib import Path
 import pytest
 import typer.main
 from conftest import ROOT
-from readme import readme_commands
+from readme import lines_of, main_job, readme_commands
 
 from dla_cli.cli.main import build_app
-from dla_cli.typeset.documents import Document
-
-# Of two equal options the last counts. `--init random` keeps the test from downloading weights.
-CUT_DOWN = """
-dla() {
-    case $1 in
-        synth | augment) command dla "$@" -n 16 ;;
-        train) command dla "$@" --minutes 0.25 --init random ;;
-        *) command dla "$@" ;;
-    esac
-}
-"""
-
-
-def lines_of(program):
-    lines = [line for line in readme_commands() if line.startswith(f"{program} ")]
-    assert lines, f"the README shows no `{program}` command"
-    return lines
 
 
 def test_every_command_is_of_a_kind_that_a_test_runs():
@@ -51,11 +33,8 @@ def test_the_dla_commands_parse():
 
 
 @pytest.mark.slow
-def test_the_dla_commands_run_as_written(dla):
-    dla("ingest", "demo:pages:30", "-w", "source")
-    dla("export", "real", "--to", "coco", "-o", "labels", "-w", "source")
-    Path("report.pdf").write_bytes(Document(index=99).pdf(pages=2)[0])
+def test_the_dla_commands_run_as_written():
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for line in lines_of("dla"):
-        result = subprocess.run(["bash", "-eo", "pipefail", "-c", CUT_DOWN + line], env=env, capture_output=True)
-        assert result.returncode == 0, f"{line}\n{result.stderr.decode()}"
+    result = subprocess.run(["bash", "-c", main_job()], env=env, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "mAP50" in result.stdout
