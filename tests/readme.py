@@ -12,13 +12,12 @@ python -c 'from dla_cli.typeset.documents import Document; open("report.pdf", "w
 """
 
 # `--init random` keeps the tests from downloading weights. A budget in pages gives one model however busy the machine
-# is, and so small a one has only weak blocks for the export to check.
+# is, and the export refuses a model that has learnt too little to find a block.
 _CUT_DOWN = """
 dla() {
     case ${1-} in
         synth | augment) command dla "$@" -n 16 ;;
-        train) command dla "$@" --pages 400 --imgsz 256 --init random ;;
-        export-mineru) command dla "$@" --min-score 0.01 ;;
+        train) command dla "$@" --pages 2400 --imgsz 256 --init random -j 1 ;;
         *) command dla "$@" ;;
     esac
 }
