@@ -181,6 +181,13 @@ def test_a_stored_pdf_page_has_the_pixels_that_other_commands_render(dla, colour
     assert page.fingerprint == fingerprint(pixels_of(page)) == fingerprint(Scan(Path("doc.pdf"), 1).load(150)[1])
 
 
+def test_a_pdf_that_was_replaced_is_rendered_anew():
+    for pages in (1, 2):
+        write_pdf("new.pdf", pages)
+        scan = Scan(Path("new.pdf").replace("doc.pdf"), pages)
+        assert scan.load(72)[0].size == (380 + 20 * pages, 500)
+
+
 def test_pdf_pages_by_range_and_dpi(dla):
     write_pdf()
     dla("ingest", "doc.pdf", "--dpi", 72, "--pages", "1,3")

@@ -1,7 +1,9 @@
 """PDF pages as pixels. PyMuPDF is not thread-safe: use these from one thread, or from processes."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +16,18 @@ from dla_cli.images import Pixels, check_size, compact, png_of, swap_red_and_blu
 
 
 @contextmanager
-def open_pdf(path: Path) -> Iterator[Any]:
-    """The `pymupdf.Document`; MuPDF's failures in the block become `DlaError`."""
+def open_pdf(path: Path, *, keep: bool = False) -> Iterator[Any]:
+    """The `pymupdf.Document`; MuPDF's failures in the block become `DlaError`.
+
+    With `keep` it stays open until another file is kept, so that reading it page by page parses its fonts once.
+    """
     pymupdf.TOOLS.mupdf_display_errors(False)  # they would go to stdout, among the results
     try:
         path.open("rb").close()
     except OSError as error:
         raise unreadable(path, error) from None
     try:
-        with pymupdf.open(path, filetype="pdf") as document:
+        with nullcontext(_kept(path)) if keep else pymupdf.open(path, filetype="pdf") as document:
             if document.needs_pass:
                 raise DlaError("the PDF is encrypted", "Save a copy without the password.", path)
             if not document.is_pdf or not document.page_count:
@@ -30,6 +35,16 @@ def open_pdf(path: Path) -> Iterator[Any]:
             yield document
     except (RuntimeError, pymupdf.mupdf.FzErrorBase) as error:
         raise DlaError(f"the PDF is damaged ({error})", "Copy or save it again.", path) from None
+
+
+def _kept(path: Path) -> Any:
+    status = path.stat()  # a forked process must not share the file's position
+    return _open_version(path.absolute(), (status.st_ino, status.st_mtime_ns, status.st_size, os.getpid()))
+
+
+@lru_cache(maxsize=1)
+def _open_version(path: Path, version: tuple[int, ...]) -> Any:
+    return pymupdf.open(path, filetype="pdf")
 
 
 def to_pixel_matrix(page: Any, dpi: float) -> Any:

@@ -82,7 +82,7 @@ def _layer_of(page: Page) -> _Layer | None:
 def _read_layer(path: Path, modified: int, number: int, dpi: float) -> _Layer | None:
     from dla_cli.formats.pdf import open_pdf, to_pixel_matrix
 
-    with open_pdf(path) as document:
+    with open_pdf(path, keep=True) as document:
         if not 1 <= number <= document.page_count:
             return None
         pdf_page = document[number - 1]

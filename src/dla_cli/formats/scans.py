@@ -33,7 +33,7 @@ class Scan:
         if self.is_pdf:
             from dla_cli.formats import pdf
 
-            with pdf.open_pdf(self.path) as document:
+            with pdf.open_pdf(self.path, keep=True) as document:
                 pixels = pdf.render(document[(self.number or 1) - 1], dpi, self.path)
         else:
             pixels = read_image(self.path, (self.number or 1) - 1)
