@@ -21,9 +21,10 @@ from waiting import wait_for
 from dla_cli.augment.step import augment
 from dla_cli.errors import DlaError
 from dla_cli.images import encode
-from dla_cli.parallel import cluster, on_cluster, parallel_map, remote
+from dla_cli.parallel import cluster, on_cluster, parallel_map
 from dla_cli.reporter import Reporter
 from dla_cli.synth.step import synthesise
+from dla_cli.versions import versions
 from dla_cli.workspace import Workspace
 
 slow = pytest.mark.slow
@@ -255,7 +256,7 @@ def test_a_file_that_workers_cannot_see_is_an_error_and_not_a_bad_input(dask, dl
 def test_other_versions_are_refused_at_once_and_in_workers_that_join_later(dask, monkeypatch, name):
     refused = pytest.raises(DlaError, match=rf"other versions .*\({name} \S+, not 0.0\)")
     with on_cluster(dask.address):
-        monkeypatch.setitem(remote.versions(), name, "0.0")
+        monkeypatch.setitem(versions(), name, "0.0")
         with refused:
             list(parallel_map(abs, [1]))
     with refused, on_cluster(dask.address):

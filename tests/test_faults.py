@@ -14,11 +14,12 @@ from pathlib import Path
 import psutil
 import pytest
 from builders import drawn_page
-from damage import ROOT, files, ingested
+from damage import ROOT, add_model, files, ingested, label_pages
 from label_files import put
 from waiting import wait_for
 
 from dla_cli.errors import DlaError
+from dla_cli.versions import versions
 from dla_cli.workspace import Workspace
 from dla_cli.workspace.partials import KEPT_DAYS, Partial
 from dla_cli.workspace.shelf import NewPage, Shelf
@@ -80,6 +81,13 @@ def test_status_offers_to_go_on_and_remove_drops_the_pages(dla, interrupted):
     assert "the unfinished dataset made" in dla("remove", "real", code=1).stderr
     dla("remove", "made")
     assert files() == interrupted
+
+
+def test_pages_that_another_version_made_are_not_mixed_in(dla, interrupted, monkeypatch):
+    monkeypatch.setitem(versions(), "dla", "0.1.0+another commit")
+    with watching() as made:
+        assert "Dropping the 35 pages" in dla(*BESTFIT).stderr
+    assert made == list(range(40))
 
 
 def test_other_settings_start_afresh(dla, interrupted):
@@ -149,6 +157,42 @@ def test_a_lost_manifest_does_not_cost_the_datasets(dla):
         assert "manifest.yaml: it is missing" in dla(*line, code=1).stderr
     with pytest.raises(DlaError, match="it is missing"), opened.edit():
         pass
+    assert files() == before
+
+
+@pytest.mark.parametrize("name", ["real", "other"])
+def test_a_manifest_from_an_older_backup_does_not_cost_the_newer_pages(dla, name):
+    ingested(dla)
+    backup = (ROOT / "manifest.yaml").read_bytes()
+    label_pages("more", [7])
+    dla("ingest", "more", "--name", name, "-j", 1)
+    newest = ROOT / Workspace().dataset(name).pages
+    (ROOT / "manifest.yaml").write_bytes(backup)
+    before = files()
+    for line in (("ingest", "labels", "--name", "third"), ("remove", "real")):
+        assert f"{newest}: the manifest does not name" in dla(*line, code=1).stderr
+    with pytest.raises(DlaError, match="older than the datasets"), Workspace().edit():
+        pass
+    assert files() == before
+    newest.rename("moved.jsonl")
+    dla("remove", "real")
+
+
+def test_a_sweep_spares_the_users_copies_and_other_trainers_runs(dla):
+    dataset = ingested(dla).dataset("real")
+    add_model("detect")
+    own = [dataset.pages.replace(".jsonl", " copy.jsonl"), f"{dataset.folders[0]}.bak/0.png", "runs/detect/a/best.pt"]
+    own = [put(ROOT / path, "mine") for path in own]
+    dla("remove", "detect")
+    assert all(path.exists() for path in own)
+
+
+def test_a_sweep_knows_a_name_whose_accents_the_file_system_took_apart(dla):
+    label_pages("labels", [0])
+    dla("ingest", "labels", "--name", "donn\xe9es", "-j", 1)
+    (ROOT / "datasets/donn\xe9es").rename(ROOT / "datasets/donne\u0301es")
+    before = files()
+    Workspace().tidy()
     assert files() == before
 
 

@@ -6,9 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from builders import drawn_page
 from damage import ROOT, add_model, add_run, add_scores, files, ingested
 from filelock import FileLock
 from label_files import labelme, put, stored
+from PIL import Image
 
 from dla_cli.errors import DlaError
 from dla_cli.remove import remove
@@ -95,6 +97,24 @@ def test_corrected_labels_can_be_brought_back(dla, lost):
         shutil.rmtree(folder)
     dla(*shlex.split(dla("remove", "real").stdout.partition("bring them back: dla ")[2]), "-j", 1)
     assert [(page.id, page.split, page.fingerprint, page.labels, page.blocks) for page in stored()] == before
+
+
+@pytest.mark.parametrize("name", ["scan.png", "scan.tif", "scan.pdf"])
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_kept_labels_come_back_on_their_own_pixels(dla, name, is_replaced):
+    def scan(index):
+        Image.fromarray(drawn_page(index)[1]).save(name)
+
+    scan(1)
+    put("scan.jsonl", {"origin": {"file": name}, "blocks": [{"label": "text", "bbox": [5, 5, 99, 99]}]})
+    dla("ingest", "scan.jsonl", "--name", "scans", "-j", 1)
+    (before,) = stored("scans")
+    if is_replaced:
+        scan(2)
+    kept = Path(json.loads(dla("remove", "scans", "--json").stdout)["kept_labels"])
+    assert len(list(kept.parent.iterdir())) == 1 + is_replaced
+    dla("ingest", kept, "--name", "scans", "-j", 1)
+    assert [(page.fingerprint, page.blocks) for page in stored("scans")] == [(before.fingerprint, before.blocks)]
 
 
 def test_what_is_left_of_damaged_labels_is_kept(dla, workspace):

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from dla_cli.errors import DISK_FULL, DlaError, UsageError
 from dla_cli.workspace import Evaluation, Export, Recipe, Selection, Workspace
 from dla_cli.workspace.folders import set_aside
-from dla_cli.workspace.leftovers import doom
+from dla_cli.workspace.leftovers import doom, is_run
 from dla_cli.workspace.manifest import Manifest, model_used_by
 from dla_cli.workspace.partials import Partial
 from dla_cli.workspace.salvage import keep_labels, salvage
@@ -180,7 +180,8 @@ def _commit(workspace: Workspace, removal: Removal, folders: list[Path]) -> Path
                 del manifest.datasets[name]
             else:
                 # A kill may have left the model's own run behind, which would come back to life without it.
-                set_aside(workspace.root, workspace.root / "runs" / name)
+                if is_run(run := workspace.root / "runs" / name):
+                    set_aside(workspace.root, run)
                 doom(workspace.root / manifest.models.pop(name).file)
     return kept
 

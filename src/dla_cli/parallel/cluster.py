@@ -23,6 +23,7 @@ from dla_cli.parallel import remote
 from dla_cli.parallel.outcomes import unpack
 from dla_cli.parallel.remote import SAME_INSTALL, Parcel, Shared
 from dla_cli.parallel.window import sliding
+from dla_cli.versions import versions
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -63,7 +64,7 @@ class Cluster:
 
     def map(self, function: Callable[[T], R], items: Iterable[T], *, thread_safe: bool) -> Iterator[R]:
         """`function(item)` in order. Unless `thread_safe`, each worker process runs one at a time."""
-        shared = Shared(uuid.uuid4().hex, Parcel.of(function), str(Path.cwd()), remote.versions(), thread_safe)
+        shared = Shared(uuid.uuid4().hex, Parcel.of(function), str(Path.cwd()), versions(), thread_safe)
         # As a task, and not scattered: the scheduler can then make it again when its holders die.
         sent = self._result(self._start(self._submit(copy, shared)))
         remaining, size = iter(items), 1
@@ -159,9 +160,9 @@ class Cluster:
             if time.monotonic() > deadline:
                 raise DlaError("the cluster has no workers", "Start some with `dask worker`.", self._address)
             time.sleep(0.1)
-        for worker, theirs in sorted(self._ask("run", remote.versions, on_error="return").items()):
+        for worker, theirs in sorted(self._ask("run", versions, on_error="return").items()):
             if isinstance(theirs, dict):
-                remote.check_versions(worker, theirs, remote.versions())
+                remote.check_versions(worker, theirs, versions())
             elif not isinstance(theirs, OSError):  # that one has just died, which the others make up for
                 raise DlaError(f"worker {worker} cannot load this version of dla ({theirs})", SAME_INSTALL)
 

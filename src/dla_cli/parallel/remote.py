@@ -3,43 +3,23 @@
 import io
 import os
 import pickle
-import platform
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import cache, lru_cache, partial
-from importlib import metadata
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from dla_cli.errors import DlaError
-from dla_cli.files import digest
 from dla_cli.parallel import PDF_LOCK
 from dla_cli.parallel.outcomes import pack
+from dla_cli.versions import versions
 
 SAME_INSTALL = "Give the scheduler and every worker the same install as this machine, and restart them."
-_LIBRARIES = (
-    "distributed", "isal", "numba", "numpy", "onnxruntime", "opencv-python", "opencv-python-headless", "openvino",
-    "pillow", "pydantic", "pymupdf", "shapely", "timm", "torch", "ultralytics", "ultralytics-opencv-headless",
-)  # fmt: skip
-
-
-@cache
-def versions() -> dict[str, str]:
-    """Of all that can change a result. That of `dla` has a hash of its files: two commits can share a number."""
-    package = Path(__file__).parents[1]
-    files = sorted(file for file in package.rglob("*") if file.suffix in (".py", ".toml"))
-    code = digest(b"".join(file.read_bytes() for file in files))[:8]
-    found = {"Python": ".".join(platform.python_version_tuple()[:2]), "dla": f"{metadata.version('dla-cli')}+{code}"}
-    for name in _LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):
-            # A headless twin, or a build for another device, counts as the same library.
-            found[name.removesuffix("-headless").removesuffix("-opencv")] = metadata.version(name).partition("+")[0]
-    return found
 
 
 def check_versions(worker: str, theirs: dict[str, str], ours: dict[str, str]) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 
 from dla_cli.files import digest, write_atomically
 from dla_cli.reporter import Reporter
+from dla_cli.versions import versions
 from dla_cli.workspace.drafts import DatasetDraft
 from dla_cli.workspace.folders import delete, set_aside
 from dla_cli.workspace.manifest import Recipe, check_name
@@ -26,8 +26,8 @@ def resumable_draft(
     partial = Partial(workspace.root, check_name(name))
     workspace.tidy()
     with partial.owned("Wait for it to end, or choose another --name."):
-        # A worker that outlived another recipe's run, or another release's, must find its folder gone.
-        work = partial.folder / digest([recipe.key, version("dla-cli")])
+        # A worker that outlived another recipe's run, or another version's, must find its folder gone.
+        work = partial.folder / digest([recipe.key, versions()])
         images, notes = work / "images", work / "notes"
         try:
             is_resumed = _prepare(partial, images, notes, reporter)
@@ -49,7 +49,7 @@ def _prepare(partial: Partial, images: Path, notes: Path, reporter: Reporter) ->
     if count and is_resumed:
         reporter.note(f"Going on from the {count} pages that an interrupted run finished.")
     elif count:
-        reporter.note(f"Dropping the {count} pages of an interrupted run with other settings.")
+        reporter.note(f"Dropping the {count} pages of an interrupted run with other settings or versions.")
     if not is_resumed:
         _drop(partial)
     for folder in (images, notes):

@@ -1,5 +1,6 @@
 """Saving the given labels of a dataset that is being removed: corrections may exist nowhere else."""
 
+import filecmp
 import os
 import shutil
 from collections.abc import Iterator
@@ -11,13 +12,14 @@ from dla_cli.files import digest, write_atomically
 from dla_cli.page import Page
 from dla_cli.workspace.manifest import Selection
 from dla_cli.workspace.store import Workspace
+from dla_cli.workspace.streams import source_of
 
 _PAGES = "pages.jsonl"
 
 
 @contextmanager
 def salvage(workspace: Workspace, name: str) -> Iterator[Path | None]:
-    """A staged folder with the labelled pages, and the images of those whose originals are gone; None if none is."""
+    """A staged folder with the labelled pages, and the images that their originals lack; None if none is."""
     dataset = workspace.dataset(name)
     if dataset.recipe.inputs:
         yield None
@@ -54,13 +56,29 @@ def _is_users_work(page: Page) -> bool:
 
 def _standing_alone(workspace: Workspace, page: Page, stem: Path) -> Page:
     """The page with its pixels in its `origin`, or else in a file at `stem`."""
-    if page.image is None or original_of(page):
+    if page.image is None or _original_has_its_pixels(workspace, page):
         return page.but(image=None)
     image = workspace.image(page)
     kept = stem.with_suffix(image.suffix)
     with suppress(FileNotFoundError):  # lost already
         _link_or_copy(image, kept)
     return page.but(image=kept.name)
+
+
+def _original_has_its_pixels(workspace: Workspace, page: Page) -> bool:
+    """A scanner writes each new scan under the old name, and the labels must not come back on that."""
+    from dla_cli.images import fingerprint
+
+    original, source = original_of(page), source_of(page.but(image=None))
+    if original is None or source is None or original.resolve().is_relative_to(workspace.root.resolve() / "datasets"):
+        return False
+    with suppress(OSError):
+        if filecmp.cmp(original, workspace.image(page), shallow=False):
+            return True
+    try:
+        return fingerprint(source.read()[1]) == page.fingerprint
+    except DlaError:
+        return False
 
 
 def original_of(page: Page) -> Path | None:

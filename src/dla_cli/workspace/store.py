@@ -1,6 +1,5 @@
 """A workspace's files: reading them, and changing them so that a crash leaves the last good state."""
 
-import os
 import shlex
 import uuid
 from collections.abc import Iterable, Iterator
@@ -10,15 +9,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
+from dla_cli import defaults
 from dla_cli.errors import DlaError
 from dla_cli.files import write_atomically, writing_to
 from dla_cli.page import Page
 from dla_cli.workspace.folders import delete, holding, set_aside
-from dla_cli.workspace.leftovers import FIRST_COMMIT, sweep, sweep_staging
+from dla_cli.workspace.leftovers import COMMITTING, FIRST_COMMIT, refuse_strays, sweep, sweep_staging
 from dla_cli.workspace.manifest import UNSPLIT, Dataset, Evaluation, Manifest, Model, Recipe, Selection
 from dla_cli.workspace.partials import Partial
 
-DEFAULT_ROOT = "dla-work"
 LOCK_SECONDS = 10.0
 _OWN = {"manifest.yaml", "datasets", "models", "evaluations", "runs", ".staging", ".lock"}
 _MAKERS = {
@@ -36,7 +35,7 @@ _MAKERS = {
 class Workspace:
     """`manifest` is the state as last read. Only `edit` changes it; readers take no lock."""
 
-    def __init__(self, root: Path | str = DEFAULT_ROOT, *, create: bool = False) -> None:
+    def __init__(self, root: Path | str = defaults.WORKSPACE, *, create: bool = False) -> None:
         """Open a workspace. With `create` it may be missing, and the first commit makes it."""
         self.root = Path(root)
         self.manifest = self._read()
@@ -87,8 +86,7 @@ class Workspace:
 
     def here(self, command: str) -> str:
         """A command line to show the user, with `-w` if it would otherwise open another workspace."""
-        default = Path(os.environ.get("DLA_WORKSPACE") or DEFAULT_ROOT)
-        return command if self.root == default else f"{command} -w {shlex.quote(str(self.root))}"
+        return command if self.root == defaults.workspace_root() else f"{command} -w {shlex.quote(str(self.root))}"
 
     def unfinished_runs(self) -> list[str]:
         """The names of training runs that have not ended in a model, oldest first."""
@@ -192,10 +190,10 @@ class Workspace:
             cause = "another command is holding the workspace's lock"
             raise DlaError(cause, "Wait for it to end, then run this one again.", lock.lock_file) from None
         try:
-            if not self._manifest_file.exists():
-                self._refuse_if_the_manifest_is_lost()
-                (self.root / FIRST_COMMIT).touch()
+            self._refuse_if_the_manifest_is_lost()
             manifest = self._read()
+            refuse_strays(self.root, manifest)
+            (self.root / (COMMITTING if self._manifest_file.exists() else FIRST_COMMIT)).touch()
             evaluations = list(manifest.evaluations)
             try:
                 yield manifest
@@ -221,5 +219,6 @@ class Workspace:
             with suppress(Timeout, OSError):
                 with FileLock(self.root / ".lock", timeout=0):
                     manifest = self._read()
+                    refuse_strays(self.root, manifest)
                     sweep(self.root, manifest)
                 sweep_staging(self.root, manifest)
