@@ -37,9 +37,14 @@ def open_pdf(path: Path, *, keep: bool = False) -> Iterator[Any]:
         raise DlaError(f"the PDF is damaged ({error})", "Copy or save it again.", path) from None
 
 
+def version_of(path: Path) -> tuple[int, ...]:
+    """Changes with the file's content, also where a copy over it keeps its size and sets its time back."""
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size
+
+
 def _kept(path: Path) -> Any:
-    status = path.stat()  # a forked process must not share the file's position
-    return _open_version(path.absolute(), (status.st_ino, status.st_mtime_ns, status.st_size, os.getpid()))
+    return _open_version(path.absolute(), (*version_of(path), os.getpid()))  # a fork must not share the position
 
 
 @lru_cache(maxsize=1)

@@ -71,15 +71,17 @@ def _layer_of(page: Page) -> _Layer | None:
     path = Path(origin.file)
     if path.suffix.lower() != ".pdf" or not path.is_file():
         return None
+    from dla_cli.formats.pdf import version_of
+
     with PDF_LOCK:
-        layer = _read_layer(path.absolute(), path.stat().st_mtime_ns, origin.page, origin.dpi or DEFAULT_DPI)
+        layer = _read_layer(path.absolute(), version_of(path), origin.page, origin.dpi or DEFAULT_DPI)
     if layer and page.width and page.height and not np.allclose(layer.size, page.size, atol=2):
         return None  # no longer the page that the blocks were found on
     return layer
 
 
 @lru_cache(maxsize=8)  # a page is asked for its direction before it has blocks, and again for their text
-def _read_layer(path: Path, modified: int, number: int, dpi: float) -> _Layer | None:
+def _read_layer(path: Path, version: tuple[int, ...], number: int, dpi: float) -> _Layer | None:
     from dla_cli.formats.pdf import open_pdf, to_pixel_matrix
 
     with open_pdf(path, keep=True) as document:

@@ -34,6 +34,9 @@ class Scan:
             from dla_cli.formats import pdf
 
             with pdf.open_pdf(self.path, keep=True) as document:
+                if not 1 <= (self.number or 1) <= document.page_count:
+                    cause = f"it has no page {self.number}, so it has changed since its pages were listed"
+                    raise DlaError(cause, "Run the command again on the file as it is now.", self.path)
                 pixels = pdf.render(document[(self.number or 1) - 1], dpi, self.path)
         else:
             pixels = read_image(self.path, (self.number or 1) - 1)
