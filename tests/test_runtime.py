@@ -52,12 +52,13 @@ def test_what_was_used_longest_ago_makes_room(folder, monkeypatch):
     monkeypatch.setattr(store, "MAX_BYTES", 2500)
     for key in "ab":
         cached(key, lambda: bytes(1000))
-    (folder / ".draft.123").write_bytes(bytes(1000))
+    for name in (".0123456789abcdef.123", "the user's own"):
+        (folder / name).write_bytes(bytes(1000))
     for file in folder.iterdir():
         os.utime(file, (1, 1))
     cached("a", never)
     cached("c", lambda: bytes(1000))
-    assert len(list(folder.iterdir())) == 2
+    assert len(list(folder.iterdir())) == 3 and (folder / "the user's own").exists()
     assert cached("a", never) == cached("c", never) == bytes(1000)
 
 

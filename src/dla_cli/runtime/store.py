@@ -13,6 +13,7 @@ from dla_cli.files import digest, write_atomically
 
 MAX_BYTES = 1 << 30
 _CHECKSUM = hashlib.sha256().digest_size
+_ENTRY = "[0-9a-f]" * 16  # nothing else is deleted: `$DLA_CACHE` may be a folder that others use
 
 
 @cache
@@ -55,7 +56,7 @@ def _read(file: Path) -> bytes | None:
 def _trim(folder: Path) -> None:
     """Delete what was used longest ago, down to `MAX_BYTES`. Drafts that a kill left age like entries."""
     entries = []
-    for file in folder.iterdir():
+    for file in (*folder.glob(_ENTRY), *folder.glob(f".{_ENTRY}.*")):
         with suppress(FileNotFoundError):  # another command has renamed or deleted it
             status = file.stat()
             entries.append((status.st_mtime_ns, status.st_size, file))
