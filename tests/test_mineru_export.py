@@ -7,6 +7,7 @@ import shutil
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from dla_cli.files import digest
 from dla_cli.mineru import artefact, check, checkpoint, graph, swapping
 from dla_cli.mineru.mapping import BOUNDARIES, map_classes, warnings
 from dla_cli.mineru.versions import GENERATIONS, generation_of
+from dla_cli.page import Block, Page
 from dla_cli.workspace import Evaluation, Model, Recipe, Workspace
 
 LAYOUT = GENERATIONS[4].folder
@@ -364,6 +366,18 @@ def test_an_export_that_fails_its_check_leaves_nothing(dla, theirs, tmp_path, mo
     monkeypatch.setattr(artefact.Artefact, "predict", lambda self, pixels: FAULTS[fault](predict(self, pixels)))
     assert "failed its check" in dla("export-mineru", *["--install"] * (fault == "empty"), code=1).stderr
     assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize(("bad_pages", "is_refused"), [(1, False), (6, True)])
+def test_a_loss_on_one_page_may_be_chance(bad_pages, is_refused):
+    page = Page(labels="given", blocks=[Block(label="text", bbox=(0, 0, 90, 90))])
+    fake = SimpleNamespace(
+        targets=map_classes(["text"], GENERATIONS[4]),
+        expected=lambda index: page.blocks,
+        predict=lambda index: page.blocks * (index >= bad_pages),
+    )
+    found = check.compare(fake, [(page, index) for index in range(12)])
+    assert found.loss > check.MAX_LOSS and found.loses_too_much == is_refused
 
 
 def test_a_checkpoint_that_loses_accuracy_names_the_size_to_train_at(dla, home, monkeypatch):

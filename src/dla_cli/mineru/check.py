@@ -10,10 +10,13 @@ from dla_cli.errors import DlaError
 from dla_cli.geometry import boxes_of, iou
 from dla_cli.images import Pixels, read_image
 from dla_cli.learning.machine import one_thread_each
-from dla_cli.metrics.detection import score_detections
+from dla_cli.metrics.bootstrap import resampled
+from dla_cli.metrics.detection import score_matching
+from dla_cli.metrics.matching import Matching, match_pages
+from dla_cli.metrics.tallies import BlockTally
 from dla_cli.mineru.artefact import Artefact
 from dla_cli.mineru.mapping import Target
-from dla_cli.page import Block, Page
+from dla_cli.page import DEFAULT_MIN_SCORE, Block, Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Selection, Workspace
 
@@ -103,21 +106,16 @@ def compare(artefact: Artefact, pages: Iterable[tuple[Page, Pixels]]) -> Compari
     pages_run, expected_boxes, exported_boxes, matches = counts.tolist()
     if not any(truth.blocks for truth, _, _ in labelled):
         return Comparison(pages_run, expected_boxes, exported_boxes, matches)
-    before, after = _scores(labelled)
-    loses = before - after > MAX_LOSS and _is_no_accident(labelled)
+    matchings = [match_pages([(row[0], row[which]) for row in labelled], "box", DEFAULT_MIN_SCORE) for which in (1, 2)]
+    before, after = (score_matching(matching).map50_95 for matching in matchings)
+    loses = before - after > MAX_LOSS and _is_no_accident(*matchings)
     return Comparison(pages_run, expected_boxes, exported_boxes, matches, round(before, 4), round(after, 4), loses)
 
 
-def _scores(labelled: list[list[Page]]) -> list[float]:
-    """mAP50-95 of `dla predict` and of the export, from each page's truth and their two results."""
-    return [score_detections((pages[0], pages[which]) for pages in labelled).map50_95 for which in (1, 2)]
-
-
-def _is_no_accident(labelled: list[list[Page]]) -> bool:
+def _is_no_accident(expected: Matching, exported: Matching) -> bool:
     """Whether the export loses in 19 of 20 resamples. One block of a rare class can move mAP by more than the limit."""
-    draws = np.random.default_rng(0).integers(len(labelled), size=(40, len(labelled)))
-    scores = np.array([_scores([labelled[index] for index in draw]) for draw in draws])
-    return bool(np.mean(scores[:, 0] > scores[:, 1]) >= 0.95)
+    gains = resampled(BlockTally.of(expected), BlockTally.of(exported), np.arange(expected.pages), seed=0)
+    return bool(np.mean(gains.overall["map50_95"] < 0) >= 0.95)
 
 
 def _require_agreement(comparison: Comparison, artefact: Artefact) -> None:
