@@ -53,9 +53,9 @@ def read(dla):
 
 
 def test_every_format_has_a_sample_and_a_name_on_the_command_line():
-    from dla_cli.cli.ingest import Format
+    from dla_cli.api.choices import LabelFormat
 
-    assert set(WRITERS) == set(FORMATS) == set(Format.__args__) - {"shapes", "images"}
+    assert set(WRITERS) == set(FORMATS) == set(LabelFormat.__args__) - {"shapes", "images"}
 
 
 @pytest.mark.parametrize("kind", WRITERS)

@@ -12,6 +12,9 @@ T = TypeVar("T")
 class Reporter:
     """Collects skipped inputs and prints nothing. The command line subclasses it to print."""
 
+    shows_progress = False
+    """Whether somebody watches `progress`, so that it is worth counting the work beforehand."""
+
     def __init__(self) -> None:
         self.skipped: list[DlaError] = []
 

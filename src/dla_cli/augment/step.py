@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dla_cli import defaults
 from dla_cli.augment.backgrounds import Background, find_backgrounds, hash_backgrounds, reduce_backgrounds
 from dla_cli.augment.config import changes_as_json, load_config
 from dla_cli.augment.copies import make_copy
@@ -59,14 +60,14 @@ class _Task:
 
 def augment(
     workspace: Workspace,
-    source: str = "real:train",
+    source: str = defaults.TRAINING_PAGES,
     *,
     preset: str | None = None,
     config: str | Path | None = None,
     backgrounds: Sequence[Path] = (),
     count: int | None = None,
     size: int = DEFAULT_SIZE,
-    seed: int = 0,
+    seed: int = defaults.SEED,
     name: str | None = None,
     force: bool = False,
     jobs: int | None = None,

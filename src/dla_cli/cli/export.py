@@ -1,13 +1,17 @@
 """`dla export`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Json, Quiet, WorkspaceOption, complete_selection
-from dla_cli.cli.output import reporting, show, show_json, show_pages
-from dla_cli.errors import UsageError
+from dla_cli import api, defaults
+from dla_cli.api import choices
+from dla_cli.cli.calling import call
+from dla_cli.cli.options import Json, Quiet, WorkspaceOption, complete_selection
+from dla_cli.cli.output import show, show_json, show_pages
+from dla_cli.page import Page
 
 EXAMPLE = """
 dla export real:test > test.jsonl
@@ -25,10 +29,8 @@ def command(
             autocompletion=complete_selection,
             help="The pages to write. A file of page JSON, or -, chooses the workspace's pages that it names.",
         ),
-    ] = "real",
-    to: Annotated[
-        Literal["jsonl", "coco", "yolo", "yolo-obb", "labelme", "page", "shapes"], typer.Option(help="The format.")
-    ] = "jsonl",
+    ] = defaults.DATASET,
+    to: Annotated[choices.ExportFormat, typer.Option(help="The format.")] = defaults.EXPORT_FORMAT,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -36,24 +38,23 @@ def command(
         ),
     ] = None,
     as_json: Json = False,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = defaults.WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
     """Write a dataset's pages to stdout, or with their images in another tool's format."""
-    from dla_cli.export.step import export, exported_pages
-
-    if str(output) == "-" and to != "jsonl":
-        raise UsageError(f"{to} is a folder of files, and cannot go to stdout", "Name a folder with -o.")
-    with reporting(quiet) as reporter:
-        if to == "jsonl" and (output is None or str(output) == "-"):
-            show_pages(exported_pages(workspace, selection, reporter))
-        elif as_json:
-            show_json(export(workspace, selection, to, output, reporter))
-        else:
-            _show(export(workspace, selection, to, output, reporter), quiet)
+    call(api.export, locals(), lambda result: _show(result, as_json, quiet))
 
 
-def _show(summary: dict[str, Any], quiet: bool) -> None:
+def _show(result: Iterator[Page] | dict[str, Any], as_json: bool, quiet: bool) -> None:
+    if not isinstance(result, dict):
+        show_pages(result)
+    elif as_json:
+        show_json(result)
+    else:
+        _show_summary(result, quiet)
+
+
+def _show_summary(summary: dict[str, Any], quiet: bool) -> None:
     to = summary["to"]
     held = "shapes" if to == "shapes" else "regions"
     show(f"Wrote {summary['pages']} pages with {summary[held]} {held} to {summary['output']}, as {to}.")

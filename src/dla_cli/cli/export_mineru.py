@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+from dla_cli import api, defaults
+from dla_cli.cli.calling import call
 from dla_cli.cli.options import (
-    DEFAULT_WORKSPACE,
     Json,
     MapFile,
     MinScore,
@@ -15,9 +16,8 @@ from dla_cli.cli.options import (
     complete_model,
     complete_selection,
 )
-from dla_cli.cli.output import reporting, show, show_json, show_table
-from dla_cli.errors import UsageError
-from dla_cli.page import DEFAULT_MIN_SCORE, Direction
+from dla_cli.cli.output import show, show_json, show_table
+from dla_cli.page import Direction
 
 EXAMPLE = """
 dla export-mineru -o mineru-layout
@@ -41,7 +41,7 @@ def command(
     mineru_version: Annotated[
         str | None, typer.Option(metavar="VERSION", show_default="4", help="4, 2, or 1 for magic-pdf.")
     ] = None,
-    map_file: MapFile = None,
+    map: MapFile = None,
     min_score: MinScore = None,
     direction: Annotated[
         Direction | None, typer.Option(show_default="that of the pages, or ltr", help="Of MinerU 4's reading order.")
@@ -60,28 +60,16 @@ def command(
     ] = None,
     install: Annotated[bool, typer.Option("--install", help="Swap MinerU's own files, with a backup.")] = False,
     restore: Annotated[bool, typer.Option("--restore", help="Undo --install.")] = False,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = defaults.WORKSPACE,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Make a trained detector the layout model of MinerU."""
-    if install + restore + (out is not None) > 1:
-        raise UsageError("-o, --install and --restore exclude each other", "Give one of them.")
-    from dla_cli.mineru.step import DEFAULT_FOLDER, ExportOptions, export_mineru, restore_mineru
+    call(api.export_mineru, locals(), show_json if as_json else _show_restored if restore else _show)
 
-    if restore:
-        folder = restore_mineru(workspace, mineru_version, mineru_models)
-        show_json({"restored": str(folder)}) if as_json else show(f"MinerU's own layout model is back in {folder}")
-        return
-    min_score = DEFAULT_MIN_SCORE if min_score is None else min_score
-    options = ExportOptions(
-        out or DEFAULT_FOLDER, mineru_version or "4", map_file, min_score, direction, on, mineru_models, install
-    )
-    with reporting(quiet) as reporter:
-        summary = export_mineru(model, workspace, options, reporter)
-        for warning in summary["warnings"]:
-            reporter.note(warning)
-    show_json(summary) if as_json else _show(summary)
+
+def _show_restored(summary: dict[str, Any]) -> None:
+    show(f"MinerU's own layout model is back in {summary['restored']}")
 
 
 def _show(summary: dict[str, Any]) -> None:

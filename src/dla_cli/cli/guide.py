@@ -2,12 +2,11 @@
 
 import os
 import shlex
-from pathlib import Path
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE
 from dla_cli.cli.output import show
 from dla_cli.cli.questions import agrees, ask
 from dla_cli.cli.status import show_status
+from dla_cli.defaults import workspace_root
 from dla_cli.status import status
 from dla_cli.workspace import Workspace
 
@@ -19,12 +18,12 @@ _PLACEHOLDERS = {
 
 def offer_next_step() -> list[str]:
     """The arguments of the command that the user wants run; none if they decline."""
-    root = Path(os.environ.get("DLA_WORKSPACE") or DEFAULT_WORKSPACE)
+    root = workspace_root()
     workspace = Workspace(root, create=True)
     state = status(workspace)
     if not (root / "manifest.yaml").exists():
         show(f"There is no workspace at {root} yet.")
-    show_status(workspace, state)
+    show_status(root, state)
     show("`dla --help` lists the commands.")
     words = shlex.split(state["next"].removesuffix(" | dla order"))[1:]
     if words[0] in ("ingest", "predict") and words[1] in _PLACEHOLDERS:

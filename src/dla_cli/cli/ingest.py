@@ -1,11 +1,13 @@
 """`dla ingest`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
+from dla_cli import api, defaults
+from dla_cli.api import choices
+from dla_cli.cli.calling import call
 from dla_cli.cli.options import (
-    DEFAULT_WORKSPACE,
     Cluster,
     Dpi,
     Jobs,
@@ -16,7 +18,7 @@ from dla_cli.cli.options import (
     Yes,
     complete_dataset,
 )
-from dla_cli.cli.output import reporting, show, show_json
+from dla_cli.cli.output import show, show_json
 from dla_cli.cli.questions import confirm_replacing_labels
 from dla_cli.cli.split import show_splits
 from dla_cli.page import DEFAULT_DPI
@@ -28,10 +30,6 @@ dla ingest shapes.csv
 dla ingest demo:pages
 """
 
-Format = Literal[
-    "jsonl", "page", "alto", "coco", "labelme", "label-studio", "cvat", "voc", "yolo", "docbank", "mineru",
-    "shapes", "images",
-]  # fmt: skip
 _SHOWN = 8
 
 
@@ -40,9 +38,11 @@ def command(
         list[str],
         typer.Argument(metavar="SRC...", help="Files, folders, zips, - for page JSON, demo:pages or demo:shapes."),
     ],
-    name: Annotated[str, typer.Option(autocompletion=complete_dataset, help="The dataset to add to.")] = "real",
-    only: Annotated[
-        Format | None,
+    name: Annotated[
+        str, typer.Option(autocompletion=complete_dataset, help="The dataset to add to.")
+    ] = defaults.DATASET,
+    format: Annotated[
+        choices.LabelFormat | None,
         typer.Option(
             "--format",
             metavar="FORMAT",
@@ -52,7 +52,7 @@ def command(
     document: Annotated[
         str | None, typer.Option(metavar="REGEX", help="Its first group in a file's name or path is the document.")
     ] = None,
-    map_file: MapFile = None,
+    map: MapFile = None,
     prelabel: Annotated[
         str | None,
         typer.Option(metavar="pdf|MODEL", help="Draft labels for unlabelled pages, from a PDF's text or a detector."),
@@ -64,13 +64,13 @@ def command(
         str | None, typer.Option(metavar="RANGES", help="Pages of each PDF or TIFF, such as 1-5,8,20-.")
     ] = None,
     frame: Annotated[
-        Literal["upright", "stored"] | None,
+        choices.Frame | None,
         typer.Option(help="How the labelling tool showed photos that have an EXIF orientation."),
     ] = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
     as_json: Json = False,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = defaults.WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
     """Add pages and their labels to a dataset.
@@ -78,19 +78,9 @@ def command(
     Recognises COCO, YOLO, LabelMe, Label Studio, CVAT, Pascal VOC, PAGE, ALTO, DocBank, MinerU's output, page JSON,
     page shapes in a CSV or a folder per class, and plain images and PDFs.
     """
-    from dla_cli.ingest.options import IngestOptions
-    from dla_cli.ingest.step import ingest
-    from dla_cli.parallel import on_cluster
-
     if replace and not yes:
         confirm_replacing_labels(workspace, name)
-    options = IngestOptions(name, only, document, map_file, prelabel, replace, dpi, pages, frame)
-    with reporting(quiet) as reporter, on_cluster(cluster):
-        summary = ingest(sources, workspace, options, jobs=jobs, reporter=reporter)
-        if as_json:
-            show_json(summary)
-        else:
-            _show(summary, quiet)
+    call(api.ingest, locals(), show_json if as_json else lambda summary: _show(summary, quiet))
 
 
 def _show(summary: dict[str, Any], quiet: bool) -> None:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dla_cli.errors import DISK_FULL, INTERRUPTED, PIPE_CLOSED, DlaError, NeedsForce
+from dla_cli.errors import INTERRUPTED, PIPE_CLOSED, DlaError, NeedsForce, explaining
 
 # Each is a module of this package with a function `command` and its `EXAMPLE`.
 COMMANDS = (
@@ -19,24 +19,10 @@ COMMANDS = (
     "suggest", "status", "remove", "report",
 )  # fmt: skip
 
-_HEADLESS = (
-    "Install the headless builds: `pip uninstall -y opencv-python ultralytics && "
-    "pip install opencv-python-headless ultralytics-opencv-headless`."
-)
-
 
 def _explain(error: Exception) -> DlaError:
     if isinstance(error, DlaError):
         return error
-    if isinstance(error, ImportError) and any(name in str(error) for name in ("libGL", "libglib", "libxcb")):
-        return DlaError(f"OpenCV needs a desktop library such as libGL that is missing here ({error})", _HEADLESS)
-    if isinstance(error, OSError) and error.errno in DISK_FULL:
-        cause = f"the disk is full ({error.strerror})"
-        return DlaError(cause, "Nothing was lost; free some space and run the command again.", error.filename)
-    if isinstance(error, OSError):
-        return DlaError(error.strerror or str(error), "Check the path and its permissions.", error.filename)
-    if isinstance(error, MemoryError):
-        return DlaError("out of memory", "Lower --jobs, or work on fewer or smaller pages.")
     cause = f"internal error ({type(error).__name__}: {error})"
     return DlaError(cause, "Please report it, with the traceback that DLA_DEBUG=1 prints.")
 
@@ -64,10 +50,11 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         try:
-            try:
-                command(*args, **kwargs)
-            finally:
-                sys.stdout.flush()
+            with explaining():
+                try:
+                    command(*args, **kwargs)
+                finally:
+                    sys.stdout.flush()
         except (typer.Exit, typer.Abort, typer.BadParameter):
             raise
         except BrokenPipeError:

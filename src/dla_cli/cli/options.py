@@ -1,26 +1,25 @@
 """Options that several commands share, and shell completion of names."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dla_cli.api import choices
+from dla_cli.defaults import workspace_root
 from dla_cli.errors import DlaError
 from dla_cli.page import DEFAULT_MIN_SCORE
 
 if TYPE_CHECKING:
     from dla_cli.workspace.manifest import Manifest
 
-DEFAULT_WORKSPACE = Path("dla-work")
-
 
 def _manifest(context: typer.Context) -> "Manifest":
     from dla_cli.workspace.manifest import Manifest
 
-    root = context.params.get("workspace") or os.environ.get("DLA_WORKSPACE") or DEFAULT_WORKSPACE
+    root = workspace_root(context.params.get("workspace"))
     try:
-        return Manifest.read(Path(root).expanduser() / "manifest.yaml")
+        return Manifest.read(root.expanduser() / "manifest.yaml")
     except DlaError:
         return Manifest()
 
@@ -48,21 +47,26 @@ WorkspaceOption = Annotated[
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only results and errors.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
 Jobs = Annotated[
-    int | None, typer.Option("--jobs", "-j", min=1, max=1024, show_default="all cores", help="Parallel workers.")
+    int | None, typer.Option("--jobs", "-j", **choices.JOBS, show_default="all cores", help="Parallel workers.")
 ]
 Cluster = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Do the pages on the Dask cluster whose scheduler is HOST:PORT.")
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of all randomness.")]
+Seed = Annotated[int, typer.Option(**choices.SEED, help="Seed of all randomness.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a dataset even if something was made from it.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="On a terminal, do not ask before destroying work.")]
-Dpi = Annotated[int, typer.Option(min=20, max=1200, help="Resolution at which PDF pages are rendered.")]
+Dpi = Annotated[int, typer.Option(**choices.DPI, help="Resolution at which PDF pages are rendered.")]
 MinScore = Annotated[  # the range also refuses nan
     float | None,
-    typer.Option(min=0, max=1, show_default=f"{DEFAULT_MIN_SCORE} for blocks", help="The least score that counts."),
+    typer.Option(**choices.SHARE, show_default=f"{DEFAULT_MIN_SCORE} for blocks", help="The least score that counts."),
 ]
 MapFile = Annotated[
     Path | None, typer.Option("--map", metavar="FILE", help="YAML or JSON that maps labels (or patterns) to classes.")
+]
+Files = Annotated[
+    list[Path] | None,
+    # A file that cannot be read is skipped and named later, not refused here with all the others.
+    typer.Argument(metavar="FILE...", readable=False, show_default=False, help="Images, PDFs, or folders of them."),
 ]
 On = Annotated[
     str | None,

@@ -8,11 +8,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Force, Jobs, On, Quiet, StoreAs, WorkspaceOption
-from dla_cli.cli.output import reporting, show, show_pages, show_table
-from dla_cli.errors import UsageError
+from dla_cli import api, defaults
+from dla_cli.api import choices
+from dla_cli.cli.calling import call
+from dla_cli.cli.options import Force, Jobs, On, Quiet, StoreAs, WorkspaceOption
+from dla_cli.cli.output import say, show, show_pages, show_table
 from dla_cli.page import Direction, Page
-from dla_cli.reporter import Reporter
 
 EXAMPLE = """
 dla order page.json
@@ -23,22 +24,22 @@ _ERASE_LINE = "\r\x1b[K"
 
 
 def command(
-    file: Annotated[
+    pages: Annotated[
         Path | None,
         typer.Argument(metavar="[FILE|-]", readable=False, help="A page, a JSON list or JSON Lines. Default: stdin."),
     ] = None,
     method: Annotated[
-        Literal["flow", "xycut", "sort"],
+        choices.OrderMethod,
         typer.Option(help="flow follows columns and labels; xycut cuts at blank strips; sort goes line by line."),
-    ] = "flow",
+    ] = defaults.ORDER_METHOD,
     direction: Annotated[
         Direction | None, typer.Option(show_default="the page's, else ltr", help="The writing direction.")
     ] = None,
     headers: Annotated[
-        Literal["keep", "drop"],
+        choices.Headers,
         typer.Option(help="Headers, footers and page numbers: labelled ones, and those that repeat over pages."),
-    ] = "keep",
-    output: Annotated[
+    ] = defaults.HEADERS,
+    format: Annotated[
         Literal["json", "text", "markdown"], typer.Option("--format", help="Print the pages, or their blocks' text.")
     ] = "json",
     draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each page's order into this folder.")] = None,
@@ -46,35 +47,27 @@ def command(
     name: StoreAs = None,
     force: Force = False,
     jobs: Jobs = None,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = defaults.WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
     """Put each page's blocks in reading order."""
-    if file is not None and on is not None:
-        raise UsageError("both a file and --on were given", "Give one of them.")
-    if file is None and on is None and sys.stdin.isatty():
-        raise UsageError("there is nothing to order", "Give a file of pages, pipe pages in, or use --on DATASET.")
+    if pages is None and on is None and not sys.stdin.isatty():
+        pages = Path("-")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on matrices this small, more threads only spin
-    from dla_cli.order.step import Options, order_source
-    from dla_cli.order.text import as_markdown, as_text
-
-    with reporting(quiet) as reporter:
-        pages = order_source(file, on, Options(method, direction, headers), workspace, name, force=force)
-        if draw is not None:
-            from dla_cli.order.drawing import drawing
-
-            pages = drawing(pages, draw, reporter, jobs)
-        if output != "json":
-            _show_text(pages, as_text if output == "text" else as_markdown, reporter)
-        elif sys.stdout.isatty():
-            _show_blocks(pages)
-        else:
-            show_pages(pages)
-        if name is not None:
-            reporter.note(f"Stored as dataset {name!r}.")
+    parameters = {key: value for key, value in locals().items() if key != "format"}
+    call(api.order, parameters, lambda ordered: _show(ordered, format, quiet))
 
 
-def _show_text(pages: Iterable[Page], render: Callable[[Page], str], reporter: Reporter) -> None:
+def _show(pages: Iterable[Page], format: str, quiet: bool) -> None:
+    if format != "json":
+        _show_text(pages, api.as_text if format == "text" else api.as_markdown, quiet)
+    elif sys.stdout.isatty():
+        _show_blocks(pages)
+    else:
+        show_pages(pages)
+
+
+def _show_text(pages: Iterable[Page], render: Callable[[Page], str], quiet: bool) -> None:
     separator, textless = "", 0
     for page in pages:
         textless += bool(page.blocks) and not any(block.text for block in page.blocks)
@@ -84,8 +77,8 @@ def _show_text(pages: Iterable[Page], render: Callable[[Page], str], reporter: R
             show(separator + text.replace("\r\n", "\n"))
             sys.stdout.flush()
             separator = "\n"
-    if textless:
-        reporter.note(f"Pages with no text: {textless}. Only a PDF's text layer, or your OCR, gives blocks a `text`.")
+    if textless and not quiet:
+        say(f"Pages with no text: {textless}. Only a PDF's text layer, or your OCR, gives blocks a `text`.")
 
 
 def _show_blocks(pages: Iterable[Page]) -> None:

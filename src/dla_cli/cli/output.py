@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -30,6 +31,13 @@ def say(message: object) -> None:
 def show(text: object = "") -> None:
     """A line of a summary on stdout."""
     print(printable(text))
+
+
+def here(command: str, root: Path) -> str:
+    """A command line to show, with `-w` if it would otherwise open another workspace than `root`."""
+    from dla_cli.workspace import Workspace
+
+    return Workspace(root, create=True).here(command)
 
 
 def show_json(summary: dict[str, Any]) -> None:
@@ -81,7 +89,7 @@ def show_pages(pages: Iterable[Page]) -> None:
 class _Printer(Reporter):
     def __init__(self, quiet: bool) -> None:
         super().__init__()
-        self.quiet = quiet
+        self.quiet, self.shows_progress = quiet, not quiet and sys.stderr.isatty()
 
     def note(self, message: str) -> None:
         if not self.quiet:
@@ -96,7 +104,7 @@ class _Printer(Reporter):
 
     @contextmanager
     def progress(self, title: str, total: float | None) -> Iterator[Callable[[float], None]]:
-        if self.quiet or not sys.stderr.isatty():
+        if not self.shows_progress:
             yield lambda done: None
             return
         from rich import progress

@@ -1,15 +1,16 @@
 """`dla predict`."""
 
-from functools import partial
 from typing import Annotated
 
 import typer
 
+from dla_cli import api, defaults
+from dla_cli.cli.calling import call
 from dla_cli.cli.options import (
-    DEFAULT_WORKSPACE,
     Cluster,
     Device,
     Dpi,
+    Files,
     Force,
     Jobs,
     MinScore,
@@ -19,8 +20,8 @@ from dla_cli.cli.options import (
     WorkspaceOption,
     complete_model,
 )
-from dla_cli.cli.streams import Files, check_sources, stream_pages
-from dla_cli.page import DEFAULT_DPI, DEFAULT_MIN_SCORE
+from dla_cli.cli.output import show_pages
+from dla_cli.page import DEFAULT_DPI
 
 EXAMPLE = """
 dla predict report.pdf | dla order --format markdown
@@ -48,35 +49,8 @@ def command(
     device: Device = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = defaults.WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
     """Find the blocks on images and PDFs with a trained detector, or each page's shape with a shape model."""
-    check_sources(files, on)
-    from dla_cli.models import find_model
-
-    found = find_model(model, workspace)
-    if found.is_shape:
-        from dla_cli.shape.predict import ShapePredictor, predict_shapes
-
-        min_score = min_score or 0.0
-        find = partial(predict_shapes, ShapePredictor.open(found.path, device), min_score=min_score, jobs=jobs)
-    else:
-        from dla_cli.detect.predict import open_detector, predict_pages
-
-        min_score = DEFAULT_MIN_SCORE if min_score is None else min_score
-        _, detector = open_detector(found.name, workspace, device)
-        find = partial(predict_pages, detector, min_score=min_score, refine=not no_refine, jobs=jobs)
-    stream_pages(
-        "predict",
-        find,
-        {"model": found.name, "min_score": min_score, "no_refine": no_refine},
-        files=files,
-        on=on,
-        name=name,
-        force=force,
-        dpi=dpi,
-        workspace=workspace,
-        quiet=quiet,
-        cluster=cluster,
-    )
+    call(api.predict, locals(), show_pages)

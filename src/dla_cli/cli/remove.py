@@ -1,16 +1,19 @@
 """`dla remove`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Json, Quiet, WorkspaceOption, Yes, complete_dataset, complete_model
-from dla_cli.cli.output import show, show_json
-from dla_cli.cli.questions import confirm
+from dla_cli import api, defaults
+from dla_cli.api import choices
+from dla_cli.cli import questions
+from dla_cli.cli.calling import call
+from dla_cli.cli.options import Json, Quiet, WorkspaceOption, Yes, complete_dataset, complete_model
+from dla_cli.cli.output import here, show, show_json
 
 if TYPE_CHECKING:
     from dla_cli.remove import Removal
-    from dla_cli.workspace import Workspace
 
 EXAMPLE = """
 dla remove scene
@@ -27,24 +30,21 @@ def _complete(context: typer.Context, incomplete: str) -> list[str]:
 def command(
     name: Annotated[str, typer.Argument(autocompletion=_complete, help="A dataset, a model or an unfinished run.")],
     kind: Annotated[
-        Literal["dataset", "model", "run", "partial"] | None,
+        choices.Kind | None,
         typer.Option(help="Which, if several have the name. `partial` is an interrupted step's kept pages."),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Remove it even if something was made from it.")] = False,
     yes: Yes = False,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = defaults.WORKSPACE,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Remove one dataset, model or unfinished run, with its scores. Your own files are never touched."""
-    from dla_cli.remove import remove
-    from dla_cli.workspace import Workspace
+    confirm = None if yes else _confirm
+    call(api.remove, locals(), _show_json if as_json else lambda removal: _show(removal, workspace))
 
-    opened = Workspace(workspace)
-    removal = remove(opened, name, kind, force=force, confirm=lambda plan: None if yes else confirm(_warning(plan)))
-    if not as_json:
-        _show(removal, opened)
-        return
+
+def _show_json(removal: "Removal") -> None:
     summary = {key: getattr(removal, key) for key in ("kind", "name", "dependents", "runs")}
     summary |= {"evaluations": len(removal.evaluations), "exports": [export.folder for export in removal.exports]}
     show_json(summary | {"kept_labels": removal.kept_labels and str(removal.kept_labels)})
@@ -57,12 +57,12 @@ def _what(removal: "Removal") -> str:
     return " and ".join([f"{_WORDS[removal.kind]} {removal.name}", *also])
 
 
-def _warning(removal: "Removal") -> str:
+def _confirm(removal: "Removal") -> None:
     needed = f" It is needed by {', '.join(removal.dependents)}." if removal.dependents else ""
-    return f"This removes {_what(removal)}.{needed}"
+    questions.confirm(f"This removes {_what(removal)}.{needed}")
 
 
-def _show(removal: "Removal", workspace: "Workspace") -> None:
+def _show(removal: "Removal", root: Path) -> None:
     from dla_cli.workspace import command_line
 
     show(f"Removed {_what(removal)}.")
@@ -74,4 +74,4 @@ def _show(removal: "Removal", workspace: "Workspace") -> None:
     if removal.kept_labels:
         again = command_line("ingest", [removal.kept_labels], name=None if removal.name == "real" else removal.name)
         show(f"Its given labels are kept in {removal.kept_labels.parent}, until you delete that folder.")
-        show(f"To bring them back: {workspace.here(again)}")
+        show(f"To bring them back: {here(again, root)}")

@@ -1,43 +1,47 @@
 """`dla split`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Json, Quiet, Seed, WorkspaceOption, Yes, complete_dataset
+from dla_cli import api, defaults
+from dla_cli.cli.calling import call
+from dla_cli.cli.options import Json, Quiet, Seed, WorkspaceOption, Yes, complete_dataset
 from dla_cli.cli.output import show, show_json, show_table
 from dla_cli.cli.questions import confirm_reassigning
+from dla_cli.split import By
 
 EXAMPLE = """
 dla split
 dla split --reassign --ratios 0.7,0.15,0.15 --seed 1
 """
 
+_RATIOS = ",".join(map(str, defaults.RATIOS))
+
 
 def command(
-    dataset: Annotated[str, typer.Argument(autocompletion=complete_dataset, help="The dataset to split.")] = "real",
+    dataset: Annotated[
+        str, typer.Argument(autocompletion=complete_dataset, help="The dataset to split.")
+    ] = defaults.DATASET,
     reassign: Annotated[
         bool, typer.Option("--reassign", help="Split all pages anew, also those that have one.")
     ] = False,
-    ratios: Annotated[str, typer.Option(metavar="TRAIN,VAL,TEST", help="Shares of the pages.")] = "0.8,0.1,0.1",
-    by: Annotated[Literal["document", "page"], typer.Option(help="What is kept whole.")] = "document",
-    seed: Seed = 0,
+    ratios: Annotated[str, typer.Option(metavar="TRAIN,VAL,TEST", help="Shares of the pages.")] = _RATIOS,
+    by: Annotated[By, typer.Option(help="What is kept whole.")] = defaults.SPLIT_BY,
+    seed: Seed = defaults.SEED,
     yes: Yes = False,
     as_json: Json = False,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = defaults.WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
     """Give train, val or test to the pages that have none, by document and with classes and shapes in balance."""
-    from dla_cli.split.step import parse_ratios, split
-
-    shares = parse_ratios(ratios)
     if reassign and not yes:
         confirm_reassigning(workspace, dataset)
-    summary = split(workspace, dataset, ratios=shares, by=by, seed=seed, reassign=reassign)
-    if as_json:
-        show_json(summary)
-        return
-    changed = summary["changed"]
+    call(api.split, locals(), show_json if as_json else lambda summary: _show(summary, quiet))
+
+
+def _show(summary: dict[str, Any], quiet: bool) -> None:
+    changed, dataset, by = summary["changed"], summary["dataset"], summary["by"]
     show(f"Gave {changed} pages of {dataset} a split, by {by}." if changed else "No page's split has changed.")
     show_splits(summary["splits"])
     for note in summary["notes"]:

@@ -1,18 +1,15 @@
 """`dla status`."""
 
 from collections import defaultdict
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Json, Quiet, WorkspaceOption
-from dla_cli.cli.output import reporting, show, show_json, show_table
-from dla_cli.errors import DlaError
-
-if TYPE_CHECKING:
-    from dla_cli.verify import Problem, Repair, Verification
-    from dla_cli.workspace import Workspace
+from dla_cli import api, defaults
+from dla_cli.cli.calling import call
+from dla_cli.cli.options import Json, Quiet, WorkspaceOption
+from dla_cli.cli.output import here, show, show_json, show_table
 
 EXAMPLE = """
 dla status
@@ -31,34 +28,15 @@ def command(
     verify: Annotated[
         bool, typer.Option("--verify", help="Read every stored file, and name the repair for any that has changed.")
     ] = False,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = defaults.WORKSPACE,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Show the workspace: datasets, models, scores, what is stale, and the next command."""
-    from dla_cli.status import status
-    from dla_cli.workspace import Workspace
-
-    opened, found = Workspace(workspace), None
-    state = status(opened)
-    if verify:
-        from dla_cli import verify as step
-
-        with reporting(quiet) as reporter:
-            found = step.verify(opened, reporter)
-        state["verify"] = _as_json(found)
-        if found.problems:  # the repairs come first
-            state["next"] = next((command for one in found.problems for command in one.repair.commands), None)
-    if as_json:
-        show_json(state)
-    else:
-        show_status(opened, state, found)
-    if found and found.problems:
-        cause = f"{len(found.problems)} of the stored files {'needs' if len(found.problems) == 1 else 'need'} repair"
-        raise DlaError(cause, "Make the repairs in the order given, then verify again.", workspace)
+    call(api.status, locals(), show_json if as_json else lambda state: show_status(workspace, state))
 
 
-def show_status(workspace: "Workspace", state: dict[str, Any], found: "Verification | None" = None) -> None:
+def show_status(root: Path, state: dict[str, Any]) -> None:
     """What `status` returned, as tables and sentences."""
     if state["datasets"]:
         _show_datasets(state["datasets"])
@@ -74,13 +52,13 @@ def show_status(workspace: "Workspace", state: dict[str, Any], found: "Verificat
     for name in state["unfinished_runs"]:
         show(f"Training of {name} is running, or was interrupted.")
     for name in state["stale_runs"]:
-        removal = workspace.here(f"dla remove {name} --kind run")
+        removal = here(f"dla remove {name} --kind run", root)
         show(f"Training of {name} cannot go on, as its data has changed: `{removal}` deletes it.")
     for partial in state["partials"]:
         show(f"Dataset {partial['name']} is being made, or was interrupted: {partial['pages']} pages are finished.")
-    if found:
+    if found := state.get("verify"):
         _show_verification(found)
-    if not (found and found.problems):
+    if not (found and found["problems"]):
         show(f"Next: {state['next']}")
 
 
@@ -120,26 +98,19 @@ def _show_models(models: list[dict[str, Any]], metrics: dict[str, str]) -> None:
     show()
 
 
-def _as_json(found: "Verification") -> dict[str, Any]:
-    problems = [
-        {"file": str(one.file), "state": one.state, "owner": one.owner, **asdict(one.repair)} for one in found.problems
-    ]
-    return {"files": found.files, "without_checksum": found.without_checksum, "problems": problems}
-
-
-def _show_verification(found: "Verification") -> None:
-    show(f"Checked {found.files} files{'' if found.problems else ': all are whole'}.")
-    if found.without_checksum:
-        show(f"{found.without_checksum} of the images have no checksum, and were only decoded.")
-    groups: dict[tuple[str, Repair], list[Problem]] = defaultdict(list)
-    for problem in found.problems:
-        groups[problem.owner, problem.repair].append(problem)
-    for (owner, repair), problems in groups.items():
+def _show_verification(found: dict[str, Any]) -> None:
+    show(f"Checked {found['files']} files{'' if found['problems'] else ': all are whole'}.")
+    if found["without_checksum"]:
+        show(f"{found['without_checksum']} of the images have no checksum, and were only decoded.")
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for one in found["problems"]:
+        groups[one["owner"], one["advice"], *one["commands"]].append(f"{one['state']}: {one['file']}")
+    for (owner, advice, *commands), files in groups.items():
         show(f"\nIn {owner}:")
-        for problem in problems[:_FILES_SHOWN]:
-            show(f"  {problem.state}: {problem.file}")
-        if len(problems) > _FILES_SHOWN:
-            show(f"  and {len(problems) - _FILES_SHOWN} more, which --json lists")
-        show(f"  {repair.advice}")
-        for line in repair.commands:
+        for file in files[:_FILES_SHOWN]:
+            show(f"  {file}")
+        if len(files) > _FILES_SHOWN:
+            show(f"  and {len(files) - _FILES_SHOWN} more, which --json lists")
+        show(f"  {advice}")
+        for line in commands:
             show(f"    {line}")

@@ -1,12 +1,15 @@
 """`dla suggest`."""
 
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
+from dla_cli import api, defaults
+from dla_cli.api import choices
+from dla_cli.cli.calling import call
 from dla_cli.cli.options import (
-    DEFAULT_WORKSPACE,
     Device,
     Jobs,
     Quiet,
@@ -15,7 +18,7 @@ from dla_cli.cli.options import (
     complete_model,
     complete_selection,
 )
-from dla_cli.cli.output import reporting, show_pages, show_table
+from dla_cli.cli.output import show_pages, show_table
 from dla_cli.page import Page
 from dla_cli.suggest import DEFAULT_STRATEGY, Strategy
 
@@ -33,7 +36,7 @@ def command(
             autocompletion=complete_selection,
             help="The pages to choose from; val and test ones only if the split is named.",
         ),
-    ] = "real",
+    ] = defaults.DATASET,
     model: Annotated[
         str | None,
         typer.Option(
@@ -47,32 +50,21 @@ def command(
         Strategy | None,
         typer.Option(show_default=f"{DEFAULT_STRATEGY}; with no model, a spread of layouts", help="How to rank."),
     ] = None,
-    count: Annotated[int, typer.Option("-n", min=1, max=10**9, metavar="N", help="How many pages.")] = 10,
-    seed: Seed = 0,
+    n: Annotated[
+        int, typer.Option("-n", **choices.SUGGESTIONS, metavar="N", help="How many pages.")
+    ] = defaults.SUGGESTIONS,
+    seed: Seed = defaults.SEED,
     device: Device = None,
     jobs: Jobs = None,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = defaults.WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
     """List unlabelled pages, best to label first, with the model's labels as drafts."""
-    from dla_cli.suggest.step import suggest
+    call(api.suggest, locals(), _show_ranking if sys.stdout.isatty() else show_pages)
 
-    with reporting(quiet) as reporter:
-        pages = suggest(
-            workspace,
-            on,
-            model=model,
-            strategy=strategy,
-            count=count,
-            seed=seed,
-            device=device,
-            jobs=jobs,
-            reporter=reporter,
-        )
-        if sys.stdout.isatty():
-            show_table(("rank", "page", "score", "blocks", "shape"), map(_row, pages))
-        else:
-            show_pages(pages)
+
+def _show_ranking(pages: Iterable[Page]) -> None:
+    show_table(("rank", "page", "score", "blocks", "shape"), map(_row, pages))
 
 
 def _row(page: Page) -> tuple[object, ...]:

@@ -1,12 +1,14 @@
 """`dla xycut`."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from dla_cli.cli.options import DEFAULT_WORKSPACE, Cluster, Dpi, Force, Jobs, On, Quiet, StoreAs, WorkspaceOption
-from dla_cli.cli.streams import Files, stream_pages
+from dla_cli import api, defaults
+from dla_cli.api import choices
+from dla_cli.cli.calling import call
+from dla_cli.cli.options import Cluster, Dpi, Files, Force, Jobs, On, Quiet, StoreAs, WorkspaceOption
+from dla_cli.cli.output import show_pages
 from dla_cli.page import DEFAULT_DPI, Direction
 
 EXAMPLE = """
@@ -20,8 +22,7 @@ def command(
     min_gap: Annotated[
         int | None,
         typer.Option(
-            min=1,
-            max=100_000,
+            **choices.GAP,
             metavar="PIXELS",
             show_default="from the text height; 3 with --classic",
             help="The narrowest blank strip that parts two columns.",
@@ -40,23 +41,8 @@ def command(
     force: Force = False,
     jobs: Jobs = None,
     cluster: Cluster = None,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = defaults.WORKSPACE,
     quiet: Quiet = False,
 ) -> None:
     """Find blocks in reading order by cutting at blank strips. Needs no model."""
-    from dla_cli.xycut import Settings, cut_pages
-
-    settings = Settings(min_gap, direction, classic, tree)
-    stream_pages(
-        "xycut",
-        lambda sources, reporter: cut_pages(sources, reporter, settings, jobs),
-        asdict(settings),
-        files=files,
-        on=on,
-        name=name,
-        force=force,
-        dpi=dpi,
-        workspace=workspace,
-        quiet=quiet,
-        cluster=cluster,
-    )
+    call(api.xycut, locals(), show_pages)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dla_cli import defaults
 from dla_cli.classes import ClassMap
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.evaluate.labels import check_shared_classes, labels_of, listed, renamed, renamings, without_labels
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 
 def evaluate_files(
-    predictions: Sequence[Path],
+    predictions: Sequence[Path | list[Page]],
     truth: "Path | tuple[Workspace, Selection]",
     *,
     geometry: Geometry | None = None,
@@ -35,10 +36,10 @@ def evaluate_files(
     min_score: float | None = None,
     task: Task | None = None,
     gated: Iterable[str] = (),
-    seed: int = 0,
+    seed: int = defaults.SEED,
     reporter: Reporter | None = None,
 ) -> Comparison:
-    """Score each file or folder of predictions. Any label format will do, and `-` is page JSON on standard input.
+    """Score each file, folder or list of predictions. Any label format will do, and `-` is page JSON on standard input.
 
     By default, `task` is what the files predict. `gated` names metrics that the caller needs of it.
     """
@@ -49,7 +50,10 @@ def evaluate_files(
     on, true_pages = _true_pages(truth, reporter)
     if len(predictions) > 1 and isinstance(truth, Path):
         true_pages = [with_document(page) for page in true_pages]
-    files = {str(path): _predicted_pages(path, truth, reporter) for path in dict.fromkeys(predictions)}
+    named = {str(one) if isinstance(one, Path) else "<pages>": one for one in predictions}
+    files = {
+        name: _predicted_pages(one, truth, reporter) if isinstance(one, Path) else one for name, one in named.items()
+    }
     task = task or task_of_files(files, true_pages, reporter)
     check_options(task, gated, geometry, min_score)
     labelled = given(true_pages, task, on, reporter)

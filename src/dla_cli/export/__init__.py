@@ -1,1 +1,1 @@
-"""A dataset in another tool's format. `step.export` is the Python API of `dla export`."""
+"""A dataset in another tool's format. `step.export` does the work of `dla export`."""

@@ -28,10 +28,12 @@ def selected_pages(workspace: Workspace, selection: Selection) -> Iterator[Page]
     )
 
 
-def streamed_pages(workspace: Workspace, stream: str, reporter: Reporter) -> tuple[str, list[Page]]:
+def streamed_pages(workspace: Workspace, stream: str | list[Page], reporter: Reporter) -> tuple[str, list[Page]]:
     """The dataset of real pages that holds most of a stream's, and those pages in its order, with its drafts."""
-    wanted = list(read_pages(Path(stream)))
-    name = "<stdin>" if stream == "-" else stream
+    if isinstance(stream, str):
+        name, wanted = "<stdin>" if stream == "-" else stream, list(read_pages(Path(stream)))
+    else:
+        name, wanted = "<pages>", stream
     real = [dataset for dataset, record in workspace.manifest.datasets.items() if not record.recipe.inputs]
     real.sort(key=lambda dataset: workspace.dataset(dataset).recipe.step != "ingest")
     matches = {dataset: _matches(wanted, workspace, dataset) for dataset in real}

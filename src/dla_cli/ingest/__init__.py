@@ -1,1 +1,1 @@
-"""Users' pages and labels, added to a dataset. `step.ingest` is the Python API of `dla ingest`."""
+"""Users' pages and labels, added to a dataset. `step.ingest` does the work of `dla ingest`."""

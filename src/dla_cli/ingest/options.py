@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from dla_cli import defaults
 from dla_cli.errors import UsageError
 from dla_cli.page import DEFAULT_DPI
 
@@ -14,7 +15,7 @@ from dla_cli.page import DEFAULT_DPI
 class IngestOptions:
     """Each is the command-line option of the same name."""
 
-    name: str = "real"
+    name: str = defaults.DATASET
     format: str | None = None
     document: str | None = None
     map: Path | None = None

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
+from dla_cli import defaults
 from dla_cli.formats.page_json import read_pages
 from dla_cli.order.furniture import without_furniture
 from dla_cli.order.pages import Method, order_page
@@ -15,9 +16,9 @@ from dla_cli.page import Direction, Page
 class Options:
     """The options that decide the result, named as on the command line."""
 
-    method: Method = "flow"
+    method: Method = defaults.ORDER_METHOD
     direction: Direction | None = None
-    headers: Literal["keep", "drop"] = "keep"
+    headers: Literal["keep", "drop"] = defaults.HEADERS
 
 
 def order_pages(pages: Iterable[Page], options: Options) -> Iterator[Page]:
@@ -28,24 +29,31 @@ def order_pages(pages: Iterable[Page], options: Options) -> Iterator[Page]:
 
 
 def order_source(
-    file: Path | None, on: str | None, options: Options, root: Path, name: str | None = None, *, force: bool = False
+    source: Path | Iterable[Page],
+    on: str | None,
+    options: Options,
+    root: Path,
+    name: str | None = None,
+    *,
+    force: bool = False,
 ) -> Iterator[Page]:
-    """Order selection `on` of the workspace at `root`, or else `file` (None is stdin); store the result as `name`."""
+    """Order selection `on` of the workspace at `root`, or else a file or pages; store the result as `name`."""
+    file, pages = (source, read_pages(source)) if isinstance(source, Path) else ("-", source)
     if on is None and name is None:
-        return order_pages(read_pages(file), options)
+        return order_pages(pages, options)
     # Only here, so that a plain pipe starts without YAML and file locks.
     from dla_cli.workspace import Recipe, Selection, Workspace, command_line
     from dla_cli.workspace.streams import storing
 
     workspace = Workspace(root, create=on is None)
     if on is None:
-        inputs, pages = {}, read_pages(file)
+        inputs = {}
     else:
         selection = Selection.parse(on)
         inputs, pages = workspace.inputs([selection]), map(workspace.for_caller, workspace.pages(selection))
     pages = order_pages(pages, options)
     if name is None:
         return pages
-    command = command_line("order", [] if on else [file or "-"], on=on, **asdict(options), name=name)
+    command = command_line("order", [] if on else [file], on=on, **asdict(options), name=name)
     recipe = Recipe(step="order", command=command, parameters=asdict(options), inputs=inputs)
     return storing(pages, workspace, name, recipe, force=force)

@@ -62,7 +62,7 @@ def predict_shapes(
     doubtful = 0
     with one_opencv_thread():
         # The network takes far longer than rendering a PDF's page, so processes would gain nothing over threads.
-        for page in map_sources(partial(_predict, model), sources, reporter, jobs, threads=True, portable=True):
+        for page in map_sources(partial(with_shape, model), sources, reporter, jobs, threads=True, portable=True):
             if max((page.shape_scores or {}).values()) >= min_score:
                 yield page
             else:
@@ -71,6 +71,7 @@ def predict_shapes(
         reporter.note(f"Left out {doubtful} page{'s' * (doubtful > 1)} whose best shape scores under {min_score:g}.")
 
 
-def _predict(model: ShapePredictor, page: Page, pixels: Pixels) -> Page:
+def with_shape(model: ShapePredictor, page: Page, pixels: Pixels) -> Page:
+    """The page with the model's `shape` and `shape_scores`."""
     scores = model.predict(pixels, page)
     return page.but(shape=next(iter(scores)), shape_scores=scores)

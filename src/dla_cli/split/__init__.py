@@ -1,4 +1,4 @@
-"""Train, val and test splits. `step.split` is the Python API of `dla split`."""
+"""Train, val and test splits. `step.split` does the work of `dla split`."""
 
 from typing import TYPE_CHECKING, Literal
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dla_cli import defaults
 from dla_cli.augment.separators import BlankPage
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.images import Pixels
@@ -34,13 +35,13 @@ Ranked = Iterable[tuple[int, float]]
 
 
 def suggest(
-    workspace: Path | str = "dla-work",
-    on: str = "real",
+    workspace: Path | str = defaults.WORKSPACE,
+    on: str = defaults.DATASET,
     *,
     model: str | None = None,
     strategy: Strategy | None = None,
-    count: int = 10,
-    seed: int = 0,
+    count: int = defaults.SUGGESTIONS,
+    seed: int = defaults.SEED,
     device: str | None = None,
     jobs: int | None = None,
     reporter: Reporter | None = None,

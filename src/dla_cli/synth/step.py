@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from dla_cli import defaults
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.images import encode, read_image
 from dla_cli.page import Page, Split
@@ -24,12 +25,12 @@ from dla_cli.workspace.shelf import Finished
 
 def synthesise(
     workspace: Workspace,
-    datasets: Sequence[str] = ("real",),
+    datasets: Sequence[str] = (defaults.DATASET,),
     engine: Engine | None = None,
     *,
     count: int | None = None,
     size: int = DEFAULT_SIZE,
-    seed: int = 0,
+    seed: int = defaults.SEED,
     name: str | None = None,
     force: bool = False,
     jobs: int | None = None,

@@ -1,4 +1,4 @@
-"""The Python API of `dla xycut`."""
+"""The `xycut` step: pages in, pages with their blocks out."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
