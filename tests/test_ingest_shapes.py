@@ -53,6 +53,8 @@ def abc():
         "a.png,C\nb.png,L-mirror\nc.png,\n",
         "C;a;good\nL-mirror;b;torn, stained\n;c;\n",
         "Datei;Form\nC:\\Users\\me\\a.png;C\nscans\\B.PNG;L-mirror\nc.png;\n",
+        "ID,Scan file,Shape\n1,a.png,C\n2,b.png,L-mirror\n3,c.png,n/a\n",
+        "file,shape\na.png,C\nb.png,L-mirror\nc.png,?\n",
         'file,shape,note\na.png,C,"two\nlines"\nfile,shape,note\nb.png,L-mirror,\na.png,c,\nc.png,,\n',
     ],
 )
@@ -172,7 +174,7 @@ def test_other_folders_are_books_until_the_user_says_otherwise(dla):
     shutil.move("src/B/2.png", "src/C")
     dla("ingest", "src")
     assert shapes() == {"1": "A", "2": "C", "3": "C"}
-    assert "no page shapes" in dla("ingest", "src/A", "--format", "shapes", code=1).stderr
+    assert "no page shapes" in dla("ingest", "src/A", "--format", "shapes", "-w", "new", code=1).stderr
 
 
 def test_a_file_moved_to_another_class_folder_is_corrected_not_doubled(dla):

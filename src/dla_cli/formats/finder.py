@@ -86,11 +86,11 @@ class ImageFinder:
         if folded(self.root.parent.name) in _LABEL_FOLDERS:  # labels/train goes with images/train
             bases.append(self.root.parent.parent)
         found = set()
-        for child in (child for base in bases for child in _children(base)):
+        for child in (child for base in bases for child in children_of(base)):
             if folded(child.name) in IMAGE_FOLDERS and child.name != "data":
                 found.update(walk(child))
             else:
-                found.update([child, *_children(child)])
+                found.update([child, *children_of(child)])
         return _index(sorted(path for path in found if path.suffix.lower() in SCAN_SUFFIXES))
 
 
@@ -101,7 +101,8 @@ def names_of(entry: Entry) -> list[str]:
     return [name for name in dict.fromkeys(names + [_UPLOAD_PREFIX.sub("", name) for name in names]) if name]
 
 
-def _children(folder: Path) -> list[Path]:
+def children_of(folder: Path) -> list[Path]:
+    """What a folder holds, less hidden files."""
     try:
         return [child for child in folder.iterdir() if not child.name.startswith(".")]
     except OSError:  # a file, or a folder that is not ours to read

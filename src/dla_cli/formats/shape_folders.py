@@ -1,27 +1,29 @@
 """Page shapes from a folder per class, as image classification data sets are laid out."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from dla_cli.formats.entry import Findings
+from dla_cli.formats.finder import children_of
 from dla_cli.formats.folders import IMAGE_FOLDERS, folded, split_named
 from dla_cli.formats.scans import as_text
 from dla_cli.formats.shape_table import ShapeLabel
-from dla_cli.shapes import known_shape
+from dla_cli.formats.source import Source
 
 _NO_CLASS = frozenset({"unlabelled", "unlabeled", "unsorted"})
 
 
-def read(root: Path, images: Iterable[Path], findings: Findings, *, own_names: bool, hint: bool) -> list[ShapeLabel]:
+def read(source: Source, findings: Findings, *, own_names: bool, hint: bool) -> list[ShapeLabel]:
     """A label for each image in a class folder. `hint` counts the folders that `own_names` would take.
 
-    Folders of the paper's classes are known by their names. Any others may as well be books, so they are classes
-    only with `own_names`.
+    Folders of the paper's classes, and of the dataset's, are known by their names. Any others may as well be books,
+    so they are classes only with `own_names`.
     """
-    below = _folders_below(root, images)
+    root = source.root.parent if _is_class_folder(source) else source.root
+    below = _folders_below(root, source)
     for level in (0, -1):  # CLASS/book/001.png, or book/CLASS/001.png
         names = dict.fromkeys(folders[level] for folders in below.values())
-        if 2 * sum(bool(known_shape(name)) for name in names) > len(names):
+        if _mostly_shapes(names, source):
             break
     else:
         level, names = 0, dict.fromkeys(folders[0] for folders in below.values())
@@ -33,7 +35,7 @@ def read(root: Path, images: Iterable[Path], findings: Findings, *, own_names: b
     labels = []
     for image, folders in below.items():
         folder = as_text(folders[level])
-        if own_names or known_shape(folder):
+        if own_names or source.is_shape(folder):
             book = as_text(folders[-2]) if level and len(folders) > 1 else None
             labels.append(ShapeLabel(root, str(image), folder.strip() or None, folder=folder, document=book))
         else:
@@ -41,18 +43,31 @@ def read(root: Path, images: Iterable[Path], findings: Findings, *, own_names: b
     return labels
 
 
-def _folders_below(root: Path, images: Iterable[Path]) -> dict[Path, list[str]]:
+def _mostly_shapes(folders: Collection[str], source: Source) -> bool:
+    return 2 * sum(map(source.is_shape, folders)) > len(folders)
+
+
+def _is_class_folder(source: Source) -> bool:
+    """As with `dla ingest sorted/*`. The folders beside it tell a class `C` from the `C` of an alphabet."""
+    if not source.images or not source.is_shape(source.root.name):
+        return False
+    beside = [path.name for path in children_of(source.root.parent) if path.is_dir()]
+    beside = [name for name in beside if folded(name) not in _NO_CLASS]
+    return len(beside) > 1 and _mostly_shapes(beside, source)
+
+
+def _folders_below(root: Path, source: Source) -> dict[Path, list[str]]:
     """For each image that has some, the folders that could be its class: not splits, nor one that wraps all."""
     below = {
         image: [name for name in image.relative_to(root).parts[:-1] if not _is_structure(name)]
-        for image in images
+        for image in source.images
         if image.is_relative_to(root)
     }
     below = {image: folders for image, folders in below.items() if _NO_CLASS.isdisjoint(map(folded, folders))}
     while True:
         below = {image: folders for image, folders in below.items() if folders}
         tops = {folders[0] for folders in below.values()}
-        if len(tops) != 1 or known_shape(*tops) or all(len(folders) == 1 for folders in below.values()):
+        if len(tops) != 1 or source.is_shape(*tops) or all(len(folders) == 1 for folders in below.values()):
             return below
         below = {image: folders[1:] for image, folders in below.items()}
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
@@ -12,9 +12,10 @@ from dla_cli.errors import DlaError
 from dla_cli.formats import shape_folders, shape_table
 from dla_cli.formats.entry import Entry, Findings
 from dla_cli.formats.finder import ImageFinder
-from dla_cli.formats.folders import folded
+from dla_cli.formats.folders import bare, folded
+from dla_cli.formats.marks import MARKS_FILE
 from dla_cli.formats.scans import Scan, scans_of
-from dla_cli.formats.shape_table import ShapeLabel
+from dla_cli.formats.shape_table import ShapeLabel, Table
 from dla_cli.formats.source import Source
 from dla_cli.reporter import Reporter
 
@@ -28,6 +29,27 @@ def read_shapes(
     """What the source says of shapes, if the format `only` allows. A broken table is skipped and named."""
     if only not in (None, "shapes"):
         return []
+    rows = _from_tables(source, only, has_regions, findings, reporter)
+    export = _export_in(source)
+    bare_images = (not rows or export is not None) and not has_regions and not source.broken
+    own_names = bare_images and (only == "shapes" or source.sorted_before)
+    filed = shape_folders.read(
+        replace(source, root=export or source.root), findings, own_names=own_names, hint=bare_images
+    )
+    # An exported image that was sorted into a class folder has left its row behind.
+    moved = {bare(Path(label.image).name) for label in filed if export}
+    return [row for row in rows if bare(Path(row.image).name) not in moved] + filed
+
+
+def _export_in(source: Source) -> Path | None:
+    """The folder that `dla export` wrote, if it holds all the source's images."""
+    folder = next((file.parent for file in source.files if file.name == MARKS_FILE), None)
+    return folder if folder and all(image.is_relative_to(folder) for image in source.images) else None
+
+
+def _from_tables(
+    source: Source, only: str | None, has_regions: bool, findings: Findings, reporter: Reporter
+) -> list[ShapeLabel]:
     alone = len(source.files) == 1 and not has_regions
     suffixes = (*_TABLES, ".txt") if alone or only else _TABLES
     tables = [file for file in source.files if file.suffix.lower() in suffixes and file not in source.broken]
@@ -35,18 +57,24 @@ def read_shapes(
     labels: list[ShapeLabel] = []
     for file in tables:
         try:
-            rows = shape_table.read(file, names, wary=has_regions)
-            if rows is None and file.suffix.lower() in _TABLES:
+            table = shape_table.read(file, names)
+            if table and (alone or only or _is_about_shapes(table, source, has_regions)):
+                labels += table.labels
+            elif file.suffix.lower() in _TABLES:
                 if alone:
                     raise shape_table.unrecognised(file)
                 findings.add("tables with no columns `file` and `shape` ignored", file)
-            labels += rows or []
         except DlaError as error:
             source.broken.append(file)
             reporter.skip(source.explained(error))
-    bare_images = not labels and not has_regions and not source.broken
-    own_names = bare_images and (only == "shapes" or source.sorted_before)
-    return labels + shape_folders.read(source.root, source.images, findings, own_names=own_names, hint=bare_images)
+    return labels
+
+
+def _is_about_shapes(table: Table, source: Source, has_regions: bool) -> bool:
+    """A catalogue's `type` may be about anything, and so may a `class` that lies beside labels of regions."""
+    if re.search("shape|layout", table.heading) or not (has_regions or table.heading in ("type", "category")):
+        return True
+    return any(source.is_shape(label.shape) for label in table.labels if label.shape)
 
 
 def shapes_by_scan(source: Source, labels: list[ShapeLabel], reporter: Reporter) -> dict[Scan, ShapeLabel]:
@@ -54,9 +82,11 @@ def shapes_by_scan(source: Source, labels: list[ShapeLabel], reporter: Reporter)
     finder, pages_of = source.finder(), cache(_pages_of)
     claims: dict[Scan, list[ShapeLabel]] = defaultdict(list)
     errors: dict[Path, list[DlaError]] = defaultdict(list)
+    books = {folded(label.document) for label in labels if label.document}
     for label in labels:
         try:
-            for scan in _scans(label, finder, pages_of):
+            image = Path(label.image) if label.row is None else _image(label, finder, books)
+            for scan in _meant(label, pages_of(image)):
                 claims[scan].append(label)
         except DlaError as error:
             if label.row is not None:  # a file in a class folder is named as any other that will not open
@@ -73,23 +103,26 @@ def _pages_of(image: Path) -> list[Scan]:
     return scans_of(image) if image.suffix.lower() in (".pdf", ".tif", ".tiff") else [Scan(image)]
 
 
-def _scans(label: ShapeLabel, finder: ImageFinder, pages_of: Callable[[Path], list[Scan]]) -> list[Scan]:
+def _meant(label: ShapeLabel, scans: list[Scan]) -> list[Scan]:
     """All pages of a file in a class folder, or with no shape; else the one that the row names."""
-    image = Path(label.image) if label.row is None else _image(label, finder)
-    scans = pages_of(image)
     if scans[0].number is None or (not label.page and (len(scans) == 1 or label.row is None or not label.shape)):
         return scans
     number = _number(label)
     if not number or number > len(scans):
-        cause = f"it names {f'page {label.page}' if label.page else 'no page'} of {image.name}, which has {len(scans)}"
+        page = f"page {label.page}" if label.page else "no page"
+        cause = f"it names {page} of {scans[0].path.name}, which has {len(scans)}"
         raise DlaError(cause, "Give the page's number, from 1, in a column `page`.")
     return [scans[number - 1]]
 
 
-def _image(label: ShapeLabel, finder: ImageFinder) -> Path:
+def _image(label: ShapeLabel, finder: ImageFinder, books: set[str]) -> Path:
+    """Of files with one name, the one in the folder of the row's book; never one in that of another of `books`."""
     if not label.image:
         raise DlaError(f"it gives the shape {label.shape!r} to no image", "Name the image, or delete the row.")
-    image = finder.find(Entry(label.file, label.image, split=label.split))
+    book = label.document if PureWindowsPath(label.image).name == label.image else None
+    image = finder.find(Entry(label.file, f"{book}/{label.image}" if book else label.image, split=label.split))
+    if image and book and image.parent != label.file.parent and folded(image.parent.name) in books:
+        image = image if folded(book) in map(folded, image.parts) else None
     # Many folders hold a 001.png. If the row's own folder is there and lacks it, another's is not the page.
     folder = label.file.parent / PureWindowsPath(label.image).parent.as_posix().lstrip("/")
     if image and label.shape and folder != label.file.parent and os.path.isdir(folder):  # noqa: PTH112

@@ -3,10 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from dla_cli.errors import DlaError
 from dla_cli.files import read_text
@@ -27,10 +28,12 @@ _NAMES = {
     "shape": "shape pageshape shapeclass layout pagelayout layoutclass layouttype class classname label category type",
     "page": "page pagenumber pageno pagenum",
     "document": "document doc book",
+    "folder": "folder directory",
     "split": "split subset set",
 }
 _GUESS, _CONFIDENCE = "guess", "confidence"
 _OF_REGIONS = frozenset({"xmin", "x0", "x1", "bbox", "polygon", "regionshapeattributes"})
+_NO_SHAPE = re.compile(r"(?i)[?\u2013\u2014-]+|#?n/a")  # what people write for an empty cell
 _SAMPLE = 200  # rows by which the columns are told
 _TITLE_ROWS = 10
 _END = "\ue000"
@@ -60,22 +63,25 @@ class ShapeLabel:
 
 
 @dataclass(frozen=True)
+class Table:
+    """`heading` is that of the column of shapes, without case or separators; empty if the cells told the column."""
+
+    labels: list[ShapeLabel]
+    heading: str
+
+
+@dataclass(frozen=True)
 class _Layout:
-    """`columns` are indices by role, and `start` is the first line below the header. `plain` says that the header
-    speaks of shapes or layouts, and not only of classes.
-    """
+    """`columns` are indices by role, and `start` is the first line below the header."""
 
     delimiter: str
     columns: dict[str, int]
     start: int
-    plain: bool = False
+    heading: str = ""
 
 
-def read(file: Path, images: Container[str], *, wary: bool = False) -> list[ShapeLabel] | None:
-    """The rows, or None for a table of something else. `images` are the folded, bare names of the images at hand.
-
-    Beside other labels, `file,category` may be about anything: `wary` wants the header or the classes to be shapes.
-    """
+def read(file: Path, images: Container[str]) -> Table | None:
+    """None for a table of something else. `images` are the folded, bare names of the images at hand."""
     check_length(file)
     layout = _layout_of(file, images)
     if layout is None:
@@ -91,18 +97,17 @@ def read(file: Path, images: Container[str], *, wary: bool = False) -> list[Shap
         raise DlaError(f"a quote in row {last} is never closed", "Close or remove it.", file)
     header = [cells for line, cells in rows[:_TITLE_ROWS] if line < layout.start][-1:]
     labels = (_label(file, row, layout) for row in rows if row[0] >= layout.start and row[1] not in header)
-    found = [label for label in labels if label.image or label.shape]
-    return None if wary and not layout.plain and not any(known_shape(label.shape or "") for label in found) else found
+    return Table([label for label in labels if label.image or label.shape], layout.heading)
 
 
 def _label(file: Path, row: Row, layout: _Layout) -> ShapeLabel:
     line, cells = row
     found = {role: _cell(cells, index) for role, index in layout.columns.items()}
-    shape = re.sub(r"^'(?![^\W\d_])", "", " ".join(found["shape"].split()))  # as `_as_cell` guards it
+    shape = "" if _NO_SHAPE.fullmatch(found["shape"]) else " ".join(found["shape"].split())
+    shape = re.sub(r"^'(?![^\W\d_])", "", shape)  # as `_as_cell` guards it
+    image = found["file"] and str(PurePosixPath(found.get("folder", ""), found["file"]))
     split = split_named([found.get("split", "")])
-    return ShapeLabel(
-        file, found["file"], shape or None, line, None, found.get("page", ""), found.get("document"), split
-    )
+    return ShapeLabel(file, image, shape or None, line, None, found.get("page", ""), found.get("document"), split)
 
 
 def _cell(cells: list[str], index: int) -> str:
@@ -134,8 +139,9 @@ def _layout_of(file: Path, images: Container[str]) -> _Layout | None:
     for delimiter, rows in samples.items():
         for line, cells in rows[:_TITLE_ROWS]:
             if {"file", "shape"} <= (columns := _named(cells)).keys():
-                plain = re.search("shape|layout", _key(cells[columns["shape"]]))
-                return _Layout(delimiter, columns, line + 1, bool(plain))
+                body = [own for at, own in rows if at > line]
+                columns = _named(cells, _file_column(cells, columns, body, images))
+                return _Layout(delimiter, columns, line + 1, _key(cells[columns["shape"]]))
     delimiter = max(samples, key=lambda own: sum(_evidence(cells, images) for _, cells in samples[own]))
     return _inferred(samples[delimiter], delimiter, images, file)
 
@@ -144,13 +150,27 @@ def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def _named(cells: list[str]) -> dict[str, int]:
-    keys, columns = list(map(_key, cells)), dict[str, int]()
+def _named(cells: list[str], file_column: int | None = None) -> dict[str, int]:
+    keys, columns = list(map(_key, cells)), {} if file_column is None else {"file": file_column}
     for role, names in _NAMES.items():
         indices = (keys.index(name) for name in names.split() if name in keys)
         if (index := next((index for index in indices if index not in columns.values()), None)) is not None:
-            columns[role] = index
+            columns.setdefault(role, index)
     return columns
+
+
+def _file_column(header: list[str], columns: dict[str, int], rows: list[list[str]], images: Container[str]) -> int:
+    """The one that the header names, unless the cells say otherwise, as in `book,page` of PDFs or `id,scan file`."""
+
+    def mostly(index: int, test: Callable[[str], bool]) -> bool:
+        return 2 * sum(test(_cell(cells, index)) for cells in rows) > len(rows)
+
+    named, book, is_image = columns["file"], columns.get("document"), partial(_is_image, images=images)
+    if book is not None and _key(header[named]) == "page" and mostly(named, str.isdecimal) and mostly(book, is_image):
+        return book
+    others = (index for index in range(min(len(header), _SAMPLE)) if index != columns["shape"])
+    suffixed = (index for index in others if mostly(index, lambda cell: bare(cell) != cell))
+    return named if mostly(named, is_image) else next(suffixed, named)
 
 
 def _is_image(cell: str, images: Container[str]) -> bool:
@@ -171,7 +191,7 @@ def _inferred(rows: list[Row], delimiter: str, images: Container[str], file: Pat
         return None
     first = next(at for at, cell in enumerate(columns[named]) if _is_image(cell, images))
     header = rows[first - 1][1] if first else []
-    found = {role: index for role, index in _named(header).items() if index != named} | {"file": named}
+    found = _named(header, named)
     rest = {
         index: filled
         for index, cells in columns.items()

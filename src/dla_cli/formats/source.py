@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dla_cli.classes import normal
 from dla_cli.errors import DlaError
 from dla_cli.files import unreadable
 from dla_cli.formats.archive import unpack
@@ -15,8 +16,10 @@ from dla_cli.formats.registry import LABEL_SUFFIXES, LabelReader
 from dla_cli.formats.scans import SCAN_SUFFIXES, walk
 from dla_cli.formats.yolo_config import dataset_files
 from dla_cli.reporter import Reporter
+from dla_cli.shapes import known_shape
 
-_NOT_READ = frozenset({".zip", ".heic", ".heif", ".avif", ".djvu", ".ndjson", ".hocr", ".xlsx", ".xls", ".ods"})
+SPREADSHEETS = frozenset({".xlsx", ".xls", ".ods"})
+_NOT_READ = SPREADSHEETS | {".zip", ".heic", ".heif", ".avif", ".djvu", ".ndjson", ".hocr"}
 
 
 @dataclass
@@ -32,6 +35,8 @@ class Source:
     """The label files that `entries` could not read."""
     sorted_before: bool = False
     """Whether the user has said before that its folders are classes of page shapes."""
+    shapes: frozenset[str] = frozenset()
+    """The `normal` names of the shapes that the dataset has so far."""
 
     @classmethod
     def open(cls, given: Path, scratch: Path) -> "Source":
@@ -60,6 +65,10 @@ class Source:
     def images(self) -> list[Path]:
         """The source's images and PDFs."""
         return [file for file in self.files if file.suffix.lower() in SCAN_SUFFIXES]
+
+    def is_shape(self, name: str) -> bool:
+        """Whether it names one of the paper's classes, or of the dataset's. A number may as well be a volume's."""
+        return bool(known_shape(name)) or (normal(name) in self.shapes and not name.isdecimal())
 
     def finder(self) -> ImageFinder:
         """Finds the images of the source's entries."""

@@ -23,7 +23,8 @@ class Arrival:
     """A page whose id is only a wish. Of a page from our export, `untouched` says that its label file is as exported,
     and `same_boxes` that its classes and boxes are, though the file may have been saved.
     `renamed` says that the map changed a class. `row` names the table's row that gave the shape, and `class_name`
-    is the shape as its row or folder spells it.
+    is the shape as its row or folder spells it. `book` is the document that the row names; a page that is `alone`
+    has none but itself. `presumed_empty` is as in `Pair`.
     """
 
     page: Page
@@ -35,6 +36,9 @@ class Arrival:
     renamed: bool = False
     row: str | None = None
     class_name: str | None = None
+    book: str | None = None
+    alone: bool = False
+    presumed_empty: bool = False
 
     def is_class(self, document: str | None) -> bool:
         """Whether a document's name is only that of the page's shape."""
@@ -57,8 +61,6 @@ def arrivals_of(
             pair.entry.shapes.clear()  # the blocks have taken their place
         if loaded.page is not None:
             findings.update(loaded.findings)
-            if pair.presumed_empty:
-                findings.add("images with no label file taken as empty pages, as YOLO has it", pair.scan.path)
             yield _arrival(loaded.page, pair, source, marks, findings)
 
 
@@ -74,14 +76,14 @@ def _arrival(page: Page, pair: Pair, source: Source, marks: Marks, findings: Fin
         file=source.identity(scan.path),
         page=scan.number,
         dpi=page.origin.dpi if page.origin else None,
-        labels=source.identity(entry.file) if entry else None,
+        labels=source.identity(entry.file) if entry and page.labels != "none" else None,
         shapes=source.identity(entry.file) if entry and page.given_shape else None,
     )
     if page.id is None:
         page = page.but(id=name if scan.number is None else f"{name}-{scan.number:04d}")
     page = page.but(id=str(page.id), document=as_text(document), split=split, origin=origin, derived_from=None)
     kind = entry.format if entry else "yolo" if pair.presumed_empty else "pdf" if scan.is_pdf else "images"
-    arrival = Arrival(page, kind, classes=entry.classes if entry else None)
+    arrival = Arrival(page, kind, classes=entry.classes if entry else None, presumed_empty=pair.presumed_empty)
     mark = marks.of(scan.path, entry.mark if entry else None)
     if pair.shape:
         _give_shape(arrival, pair.shape, source, findings if mark is None else Findings())
@@ -94,8 +96,9 @@ def _arrival(page: Page, pair: Pair, source: Source, marks: Marks, findings: Fin
         arrival.untouched = entry is None or marks.untouched(mark, entry.file)
         arrival.same_boxes = arrival.untouched or mark.boxes == boxes_hash(page)
         labels = (mark.labels or page.labels) if entry and arrival.untouched else page.labels
+        book = arrival.book or mark.document or page.document
         known = {"split": split or mark.split, "direction": page.direction or mark.direction}
-        arrival.page = page.but(**known, id=mark.id, document=mark.document or page.document, labels=labels)
+        arrival.page = page.but(**known, id=mark.id, document=book, labels=labels)
     return arrival
 
 
@@ -103,13 +106,12 @@ def _give_shape(arrival: Arrival, label: ShapeLabel, source: Source, findings: F
     """A class is never a document, as `C/001.png` or `C_001.png` would have it: a split would hold it out whole."""
     page = arrival.page
     document, arrival.class_name = page.document, label.folder or label.shape
+    arrival.book = None if label.row is None else label.document
     if arrival.is_class(document) and not (page.origin and page.origin.page):
-        document = label.document or str(page.id)
+        document, arrival.alone = label.document or str(page.id), not label.document
         if not label.document:
             findings.add("pages whose names give no document, each taken as one", page.id)
-    elif label.row is not None:
-        document = label.document or document
-    arrival.page = page.but(document=document, split=label.split or page.split)
+    arrival.page = page.but(document=arrival.book or document, split=label.split or page.split)
     if label.shape:
         origin = (page.origin or Origin()).but(shapes=source.identity(label.file))
         arrival.page = arrival.page.but(shape=label.shape, shape_scores=None, origin=origin)

@@ -9,12 +9,14 @@ from dla_cli.errors import DlaError
 from dla_cli.formats.entry import Findings
 from dla_cli.formats.marks import version_of
 from dla_cli.ingest.arrivals import Arrival
+from dla_cli.ingest.edits import plain, same_blocks, with_what_formats_lose
 from dla_cli.ingest.history import blocks_key, replaced_by, replaced_on, shape_key
-from dla_cli.page import SPLITS, Block, Origin, Page, Split
+from dla_cli.page import SPLITS, Origin, Page, Split
 from dla_cli.split.assign import split_of_roots
 
 _GIVEN = 3
-_TOLERANCE = 0.5  # pixels by which a format may round a block that was not edited
+_EMPTY = "images with no label file taken as empty pages, as YOLO has it"
+_NOT_EMPTY = "images with no YOLO label file not taken as empty pages, since they have a shape"
 _BEHIND_EXPORT = "pages corrected since this export, and not in it, kept (--replace takes the export's)"
 _BEHIND_FILE = "pages corrected since these labels were read, kept (--replace takes these again)"
 
@@ -40,17 +42,18 @@ class Merger:
     def _follow_moves(self, arrivals: list[Arrival]) -> None:
         """A file that was moved into a class folder is the same page: that is how such labels are corrected."""
         files = {_file_of(arrival.page) for arrival in arrivals}
-        strangers = {
-            (page.fingerprint, Path(str(_file_of(page)[0])).name): page
-            for arrival in arrivals
-            if arrival.class_name and not arrival.row and _file_of(page := arrival.page) not in self._by_file
-        }
+        strangers: dict[tuple[str | None, int], list[Page]] = {}
+        for arrival in arrivals:
+            if arrival.class_name and not arrival.row and (file := _file_of(arrival.page)) not in self._by_file:
+                strangers.setdefault((arrival.page.fingerprint, file[1]), []).append(arrival.page)
         for file, key in list(self._by_file.items()) if strangers else []:
-            old, path = self.pages[key], Path(str(file[0]))
-            if file not in files and (old.fingerprint, path.name) in strangers and not os.path.lexists(path):
-                moved = _file_of(strangers.pop((old.fingerprint, path.name)))
-                self.pages[key] = old.but(origin=_origin(old).but(file=moved[0]))
-                self._by_file[moved] = self._by_file.pop(file)
+            old = self.pages[key]
+            twins = strangers.get((old.fingerprint, file[1]), [])
+            moved = next((page for page in twins if _may_be_moved(old, page)), None)
+            if moved and file not in files and not os.path.lexists(str(file[0])):
+                twins.remove(moved)
+                self.pages[key] = old.but(origin=_origin(old).but(file=_file_of(moved)[0]))
+                self._by_file[_file_of(moved)] = self._by_file.pop(file)
 
     def _add(self, arrival: Arrival) -> None:
         page, mark = arrival.page, arrival.mark
@@ -58,20 +61,33 @@ class Merger:
         if exported and mark and exported.fingerprint not in (mark.fingerprint, page.fingerprint):
             exported = None  # that id, but in another workspace
         old = exported or self.pages.get(self._by_file.get(_file_of(page), ""))
+        if arrival.presumed_empty:
+            has_print = page.given_shape or (old and old.given_shape)
+            page = page.but(labels="none") if has_print else page
+            self.findings.add(_NOT_EMPTY if has_print else _EMPTY, page.id)
         if old is None:
-            new = page.but(id=self._free_id(str(page.id)))
+            key = self._free_id(str(page.id))
+            new = page.but(id=key, document=key if arrival.alone and not self.regroup else page.document)
             self._by_file[_file_of(new)] = str(new.id)
         else:
             new = self._from_export(old, arrival) if exported else self._from_file(old, page)
             new = _with_shape_of(page if self._takes_shape(old, arrival, bool(exported)) else old, new)
             if new.origin or replaced_by(old, new):
                 new = new.but(origin=_origin(new).but(replaced=replaced_by(old, new)))
-            document = page.document if self.regroup or arrival.is_class(old.document) else old.document
-            new = new.but(split=old.split or page.split, document=document, roots=old.roots or page.roots)
+            document = self._document(old, arrival)
+            new = new.but(split=old.split or page.split, document=document, roots=_roots(old, new, page))
             if old.split and page.split not in (None, old.split):
                 self.findings.add("pages that keep the split they have, not the source's", old.id)
         self.outcomes["added" if old is None else "unchanged" if new.to_json() == old.to_json() else "updated"] += 1
         self.pages[str(new.id)] = new
+
+    def _document(self, old: Page, arrival: Arrival) -> str | None:
+        """A page keeps its own, but for the book that comes with its first shape, and for a class taken for one."""
+        if self.regroup or (arrival.book and not old.given_shape):
+            return arrival.page.document
+        if arrival.is_class(old.document):
+            return str(old.id) if arrival.alone else arrival.page.document
+        return old.document
 
     def _free_id(self, wish: str) -> str:
         key = wish
@@ -83,8 +99,8 @@ class Merger:
     def _from_export(self, old: Page, arrival: Arrival) -> Page:
         """A draft becomes given when its own file is saved; in COCO, one file for all, when its regions change."""
         page = arrival.page
-        page = page.but(blocks=_with_what_formats_lose(page.blocks, old.blocks, arrival.format))
-        unedited = old.fingerprint == page.fingerprint and _plain(page.blocks) == _plain(old.blocks)
+        page = page.but(blocks=with_what_formats_lose(page.blocks, old.blocks, arrival.format))
+        unedited = old.fingerprint == page.fingerprint and plain(page.blocks) == plain(old.blocks)
         if arrival.format == "coco" and _was_draft(arrival, old):
             differed = arrival.renamed or (arrival.mark and arrival.mark.version != version_of(old))
             page = page.but(labels="model" if unedited or (differed and arrival.same_boxes) else "given")
@@ -107,7 +123,7 @@ class Merger:
             return old
         before, now = _origin(old).labels, _origin(page).labels
         if _standing(old) == _GIVEN and now != before and not self.replace:
-            if old.fingerprint == page.fingerprint and _same(page.blocks, old.blocks):
+            if old.fingerprint == page.fingerprint and same_blocks(page.blocks, old.blocks):
                 return old
             if blocks_key(page) in replaced_on(old):
                 self.findings.add(_BEHIND_FILE, old.id)
@@ -137,7 +153,10 @@ class Merger:
     def _outranks(self, old: Page, page: Page) -> bool:
         """Whether `old` has labels that `page` must not replace. Drafts for pixels that have changed are void."""
         same_pixels = old.fingerprint == page.fingerprint
-        if _standing(page) >= _standing(old) or not (old.labels == "given" or same_pixels or old.size != page.size):
+        higher = _standing(old) > _standing(page) and (old.labels == "given" or same_pixels or old.size != page.size)
+        # The file may now hold another page, which the shape is not true of.
+        shape_at_risk = old.given_shape and not (same_pixels or page.given_shape or page.labels == "given")
+        if not (higher or shape_at_risk):
             return False
         if not same_pixels or page.labels == "model":
             self.findings.add("labelled pages kept as they are, against drafts or changed pixels", old.id)
@@ -176,6 +195,20 @@ class Merger:
 
 def _file_of(page: Page) -> tuple[str | None, int]:
     return (page.origin.file, page.origin.page or 1) if page.origin else (None, 1)
+
+
+def _roots(old: Page, new: Page, arrived: Page) -> list[str] | None:
+    """A model knows its pages by their pixels, so a PDF's page at another dpi keeps the old ones in its lineage."""
+    roots = set(old.roots or arrived.roots or ())
+    if old.split and old.fingerprint and _origin(old).dpi != _origin(new).dpi:
+        roots.add(old.fingerprint)
+    return sorted(roots - {new.fingerprint}) or None
+
+
+def _may_be_moved(old: Page, page: Page) -> bool:
+    """Within one tree of class folders a file may also be renamed, as it must be if each has a `001.png`."""
+    same_name = Path(str(_file_of(old)[0])).name == Path(str(_file_of(page)[0])).name
+    return same_name or _origin(old).shapes == _origin(page).shapes
 
 
 def _is_behind(arrival: Arrival, old: Page) -> bool:
@@ -225,44 +258,3 @@ def _updated(old: Page, page: Page) -> Page:
     known = {"id": old.id, "direction": page.direction or old.direction, "image": image}
     known |= old.model_dump(include={"shape", "shape_scores"})
     return page.model_copy(update={**(old.model_extra or {}), **(page.model_extra or {}), **known})
-
-
-def _plain(blocks: list[Block]) -> list[dict[str, object]]:
-    return [block.model_dump(exclude={"id", "score"}) for block in blocks]
-
-
-def _same(a: list[Block], b: list[Block]) -> bool:
-    return len(a) == len(b) and all(x.label == y.label and _close(x, y) for x, y in zip(a, b, strict=True))
-
-
-def _close(a: Block, b: Block) -> bool:
-    if len(a.outline) != len(b.outline):
-        return False
-    corners = zip(a.outline, b.outline, strict=True)
-    return all(abs(p - q) <= _TOLERANCE for one, other in corners for p, q in zip(one, other, strict=True))
-
-
-def _with_what_formats_lose(blocks: list[Block], before: list[Block], kind: str) -> list[Block]:
-    """Blocks that come back from an export unmoved get back their text, and an outline that YOLO made a box of."""
-    if kind == "jsonl":
-        return blocks
-    unused = dict(enumerate(before))
-    result, edited = [], len(blocks) != len(before)
-    for block in blocks:
-        index = next((index for index, old in unused.items() if _unmoved(block, old, kind)), None)
-        if index is not None:
-            old = unused.pop(index)
-            own = {"label": block.label, "order": old.order if kind == "yolo" else block.order}
-            block = old.but(**own, text=block.text or old.text, id=block.id)
-            edited |= _plain([block]) != _plain([old])
-        result.append(block.but(score=None))
-    return result if edited or unused else [block.but(score=None) for block in before]
-
-
-def _unmoved(block: Block, old: Block, kind: str) -> bool:
-    if kind != "yolo" or old.polygon is None:
-        return _close(block, old)
-    from dla_cli.polygons import oriented_box
-
-    outline = None if block.polygon is None else [tuple(corner) for corner in oriented_box(old.outline).tolist()]
-    return _close(block, Block(bbox=old.box, polygon=outline))

@@ -13,7 +13,7 @@ from dla_cli.formats.registry import FORMATS
 from dla_cli.formats.scans import Scan, natural_key, scans_of
 from dla_cli.formats.shape_labels import read_shapes, shapes_by_scan
 from dla_cli.formats.shape_table import ShapeLabel
-from dla_cli.formats.source import Source
+from dla_cli.formats.source import SPREADSHEETS, Source
 from dla_cli.page import Split
 from dla_cli.reporter import Reporter
 
@@ -56,6 +56,8 @@ def _require_bare_images(source: Source, only: str | None) -> None:
         raise DlaError("it has no page shapes", remedy, source.given)
     if only not in (None, "images"):
         raise DlaError(f"it has no {only} labels", "Leave out --format, so that it is recognised.", source.given)
+    if not source.images and any(file.suffix.lower() in SPREADSHEETS for file in source.files):
+        raise DlaError("a spreadsheet's own format is not read", 'Save it as "CSV UTF-8".', source.given)
     if not source.images:
         remedy = f"Name images, PDFs, a CSV of page shapes, or labels in one of these formats: {', '.join(FORMATS)}."
         raise DlaError("it has no pages, and no labels in a known format", remedy, source.given)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dla_cli.classes import ClassMap
+from dla_cli.defaults import WORKSPACE
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.formats.entry import Findings
 from dla_cli.formats.limits import MAX_PAGES
@@ -31,7 +32,7 @@ from dla_cli.workspace import DatasetDraft, Recipe, Selection, Workspace, comman
 
 def ingest(
     sources: Sequence[Path | str],
-    workspace: Path | str = "dla-work",
+    workspace: Path | str = WORKSPACE,
     options: IngestOptions | None = None,
     *,
     jobs: int | None = None,
@@ -57,7 +58,7 @@ def ingest(
     old_pages = opened.pages(Selection(options.name)) if previous else []
     merger = Merger(old_pages, findings, replace=options.replace, regroup=bool(options.document))
     with DatasetDraft.open(opened, options.name, _recipe(sources, options, maps.given.class_map)) as draft:
-        reading = _Reading(draft, options, jobs, findings, reporter, drafter, class_folders)
+        reading = _Reading(draft, options, jobs, findings, reporter, drafter, class_folders, shapes)
         for index, source in enumerate(map(str, sources)):
             try:
                 arrivals = reading.source(source, index)
@@ -130,6 +131,7 @@ class _Reading:
     drafter: Drafter | None
     class_folders: set[str]
     """The sources whose folders `--format shapes` has made classes."""
+    shapes: ShapeNames
 
     def source(self, text: str, index: int) -> list[Arrival]:
         """The source's pages, with their images in the draft."""
@@ -153,6 +155,7 @@ class _Reading:
         options, findings = self.options, Findings()
         source = Source.open(path, self.draft.images.with_name(f"source-{index}"))
         source.sorted_before = source.identity(source.root) in self.class_folders
+        source.shapes = frozenset(self.shapes.known)
         pairs = pair_up(source, options.format, findings, self.reporter)
         if options.format == "shapes" and any(pair.shape and pair.shape.folder for pair in pairs):
             self.class_folders.add(source.identity(source.root))
