@@ -18,13 +18,17 @@ from test_separators import HEIGHT, WIDTH, with_shapes, wrapped_page
 from tiny_classifier import BACKBONE, tiny_classifier
 
 from dla_cli.augment.separators import View
+from dla_cli.errors import UsageError
 from dla_cli.images import encode
+from dla_cli.learning.inputs import start_file
 from dla_cli.learning.learner import Learner
-from dla_cli.page import Page
+from dla_cli.learning.runs import Run
+from dla_cli.page import Block, Page
 from dla_cli.shape import network
 from dla_cli.shape.batches import draw_evenly, stretched
 from dla_cli.shape.classifier import Classifier
 from dla_cli.shape.predict import ShapePredictor
+from dla_cli.split.step import next_command
 from dla_cli.workspace import Workspace
 
 SMALL = ("--task", "shape", "--model", "test_resnet", "--init", "random", "-j", 1)
@@ -113,7 +117,7 @@ def test_the_compiled_model_agrees_with_torch_also_once_it_is_pickled():
     assert expected.max() > 0.3
 
 
-def test_resuming_goes_on_without_the_options(dla, shaped, monkeypatch):
+def test_resuming_goes_on_with_or_without_the_options(dla, shaped, monkeypatch):
     learn, calls = Learner.learn, []
 
     def interrupted_once(self, batch, progress):
@@ -124,8 +128,9 @@ def test_resuming_goes_on_without_the_options(dla, shaped, monkeypatch):
 
     monkeypatch.setattr(Learner, "learn", interrupted_once)
     dla("train", *SMALL, "--pages", 100, "--name", "second", code=130)
+    assert "another --model" in dla("train", "--resume", "--model", "resnet18", code=2).stderr
     assert "another --task" in dla("train", "--resume", "--task", "obb", code=2).stderr
-    head, whole = json.loads(dla("train", "--resume", "--json").stdout)["stages"]
+    head, whole = json.loads(dla("train", *SMALL, "--resume", "--json").stdout)["stages"]
     assert calls[4] == calls[3] > 0 and whole["updates"] == len(calls) - 1 and head["name"] == "head"
 
 
@@ -152,11 +157,52 @@ def test_a_warm_start_keeps_the_backbone_and_is_refused_if_it_saw_held_out_pages
         (["--task", "shape", "--model", "resnet18.unknown"], 2, "not a backbone of timm"),
         (["--task", "shape", "--preset", "khmer"], 2, "--preset does not go with --task shape"),
         (["--task", "shape", "--imgsz", 128], 2, "the masks are of 64 px"),
-        (["--init", "first"], 2, "first is a shape model"),
+        (["--task", "shape", "--init", "starter"], 1, "one of: published, random, first"),
+        ([], 1, "Add `--task shape`"),
     ],
 )
 def test_wrong_options_are_explained(dla, shaped, arguments, code, message):
     assert message in dla("train", *arguments, code=code).stderr
+
+
+def test_a_shape_model_is_no_start_for_a_detector(shaped):
+    with pytest.raises(UsageError, match="first is a shape model"):
+        start_file(shaped, "first", is_shape=False)
+
+
+def test_masks_are_never_masked_again(dla, shaped):
+    dla("augment", "real:val", "--preset", "separators", "--size", 64)
+    dla("augment", "separators", "--preset", "scan", "-n", 2, "--size", 64)
+    for command in (
+        ("train", *SMALL, "--val", "separators-val"),
+        ("train", *SMALL, "--data", "scan"),
+        ("augment", "scan", "--preset", "separators", "--name", "twice"),
+        ("suggest", "--on", "separators"),
+        ("predict", "--on", "separators"),
+    ):
+        assert "masked already" in dla(*command, code=1).stderr
+
+
+@pytest.mark.parametrize("fault", ["damaged", "stale"])
+def test_a_run_that_cannot_go_on_names_the_command_that_removes_it(dla, shaped, fault):
+    run = Run(shaped, "lost")
+    with pytest.raises(KeyboardInterrupt), run.held():
+        run.begin(
+            shaped.model()[1].recipe.model_copy(update={"inputs": {"real:val": "old"} if fault == "stale" else {}})
+        )
+        raise KeyboardInterrupt
+    (shaped.root / "runs/lost/state.pt").write_bytes(b"")
+    assert "Run `dla remove lost`" in dla("train", "--resume", "-j", 1, code=1).stderr
+    dla("remove", "lost")
+    assert not (shaped.root / "runs/lost").exists()
+
+
+def test_the_next_step_of_pages_with_both_kinds_of_labels_follows_the_newest_model(shaped):
+    block = Block(label="text", bbox=(0, 0, 9, 9))
+    both = store("both", [(page.but(labels="given", blocks=[block]), pixels) for page, pixels in labelled_pages()])
+    for task, step in (("aabb", "dla synth"), ("shape", "dla augment")):
+        both.manifest.models[task] = shaped.model()[1].model_copy(update={"task": task})
+        assert next_command(both, "real").startswith(step)
 
 
 def test_too_few_labels_are_explained(dla):

@@ -5,10 +5,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from dla_cli.detect.options import TrainOptions
-from dla_cli.errors import UsageError
+from dla_cli.errors import DlaError, UsageError
 from dla_cli.reporter import Reporter
 from dla_cli.shape.options import ShapeOptions
-from dla_cli.workspace import Model, Workspace
+from dla_cli.workspace import Model, Selection, Workspace
 
 
 def train(
@@ -44,6 +44,15 @@ def train(
         from dla_cli.shape import train as shapes
 
         return (shapes.resume if resume else shapes.train)(workspace, checked, reporter, **where)
+    if not resume:
+        _require_blocks(workspace, checked.data or ["real"])
     from dla_cli.detect import train as detectors
 
     return (detectors.resume if resume else detectors.train)(workspace, checked, reporter, **where)
+
+
+def _require_blocks(workspace: Workspace, data: list[str]) -> None:
+    for text in data:
+        dataset = workspace.dataset(Selection.parse(text).dataset)
+        if not dataset.classes and any(part.shapes for part in dataset.splits.values()):
+            raise DlaError(f"{text} has page shapes, and no blocks for a detector", "Add `--task shape`.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dla_cli import defaults
 from dla_cli.augment.separators import SIDE, View, reflections
 from dla_cli.augment.sources import Augmented, check_amounts, default_name, source_pages
 from dla_cli.errors import DlaError
@@ -16,8 +17,9 @@ from dla_cli.parallel import one_opencv_thread, parallel_map, write_again
 from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
 from dla_cli.shapes import SHAPES, are_known
-from dla_cli.workspace import DatasetDraft, Recipe, Workspace, already_built, command_line
+from dla_cli.workspace import DatasetDraft, Recipe, Selection, Workspace, already_built, command_line
 from dla_cli.workspace.drafts import SHEET
+from dla_cli.workspace.manifest import sources_of
 
 PRESET = "separators"
 _TILE = 448
@@ -28,15 +30,24 @@ def view_of(recipe: Recipe) -> View | None:
     return View(**recipe.parameters["view"]) if recipe.parameters.get("preset") == PRESET else None
 
 
+def refuse_masks(workspace: Workspace, selection: Selection) -> None:
+    """Refuse masks, and pages made from them: a shape model would mask them again, and a detector finds no text."""
+    for name in (selection.dataset, *sorted(workspace.manifest.ancestors(workspace.dataset(selection.dataset).recipe))):
+        recipe = workspace.dataset(name).recipe
+        if view_of(recipe):
+            cause = f"the pages of {selection} are masked already, and this takes raw pages"
+            raise DlaError(cause, f"Name {sources_of(recipe)[0]}, which the masks were made from.")
+
+
 def mask_pages(
     workspace: Workspace,
-    source: str = "real:train",
+    source: str = defaults.TRAINING_PAGES,
     *,
     mask: bool = True,
     reflect: bool = True,
     count: int | None = None,
     size: int = SIDE,
-    seed: int = 0,
+    seed: int = defaults.SEED,
     name: str | None = None,
     force: bool = False,
     jobs: int | None = None,
@@ -46,8 +57,7 @@ def mask_pages(
     reporter, view = reporter or Reporter(), View(mask, size)
     check_amounts(count, size)
     selection, inputs, pages = source_pages(workspace, source, lambda page: page.given_shape is not None, reporter)
-    if view_of(workspace.dataset(selection.dataset).recipe):
-        raise DlaError(f"the pages of {selection} are masked already", "Name the dataset that they were made from.")
+    refuse_masks(workspace, selection)
     name = name or default_name(PRESET, selection)
     flags = {"no_mask": not mask, "no_reflect": not reflect, "n": count}
     command = command_line("augment", [selection], preset=PRESET, **flags, size=size, seed=seed, name=name)

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dla_cli.augment.separator_step import view_of
+from dla_cli import defaults
+from dla_cli.augment.separator_step import refuse_masks
 from dla_cli.classes import ClassMap
 from dla_cli.errors import DlaError
 from dla_cli.evaluate.labels import check_shared_classes, labels_of, renamed, renamings
@@ -22,7 +23,7 @@ from dla_cli.reporter import Reporter
 from dla_cli.workspace import Recipe, Selection, Workspace, command_line
 from dla_cli.workspace.lineage import with_roots
 
-TEST_PAGES = Selection("real", "test")
+TEST_PAGES = Selection.parse(defaults.TEST_PAGES)
 
 _Roots = dict[int, frozenset[str]]
 """The fingerprints of the real pages behind each page, by its position."""
@@ -39,7 +40,7 @@ def evaluate_models(
     refine: bool = True,
     include_seen: bool = False,
     gated: Iterable[str] = (),
-    seed: int = 0,
+    seed: int = defaults.SEED,
     device: str | None = None,
     jobs: int | None = None,
     reporter: Reporter | None = None,
@@ -52,7 +53,7 @@ def evaluate_models(
     reporter = reporter or Reporter()
     class_map = ClassMap.read(map_file)
     inputs = workspace.inputs([on])
-    _refuse_masks(workspace, on)
+    refuse_masks(workspace, on)
     wanted: list[str | None] = [*dict.fromkeys(models)] or [None]
     files = [find_model(model, workspace.root) for model in wanted]
     (task,) = common_task({file.name: {"shape" if file.is_shape else "detect"} for file in files})
@@ -100,14 +101,6 @@ def evaluate_models(
     else:
         reporter.note("The workspace is read-only, so the scores are not recorded in it.")
     return comparison
-
-
-def _refuse_masks(workspace: Workspace, on: Selection) -> None:
-    """A shape model would mask them a second time, and a detector finds no text on them."""
-    for name in (on.dataset, *sorted(workspace.manifest.ancestors(workspace.dataset(on.dataset).recipe))):
-        if view_of(workspace.dataset(name).recipe):
-            cause = f"the pages of {on} are masks from `augment --preset separators`, and a model takes raw pages"
-            raise DlaError(cause, "Score it on those, as with --on real:test.")
 
 
 def _truth(

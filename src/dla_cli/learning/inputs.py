@@ -11,9 +11,10 @@ from dla_cli.models import ModelFile, find_model, names_a_file
 from dla_cli.page import Page, Split
 from dla_cli.workspace import Recipe, Selection, Workspace, command_line
 from dla_cli.workspace.lineage import held_out, refuse_held_out, with_roots
+from dla_cli.workspace.manifest import BUILT_IN_STARTS
 
 MAX_VALIDATION_PAGES = 200
-STARTS = ("published", "random")
+STARTS = tuple(start for start in BUILT_IN_STARTS if start != "starter")  # that name is only reserved
 
 
 def selections(texts: Iterable[str] | None, split: Split) -> list[Selection]:

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from dla_cli.errors import DlaError
 from dla_cli.files import write_atomically
-from dla_cli.workspace import Recipe, Workspace
+from dla_cli.workspace import Recipe, Workspace, command_line
 
 
 class Run:
@@ -20,6 +20,7 @@ class Run:
 
     def __init__(self, workspace: Workspace, name: str) -> None:
         self.name, self._folder = name, workspace.root / "runs" / name
+        self._workspace = workspace
         self._recipe, self._state = self._folder / "recipe.json", self._folder / "state.pt"
 
     @contextmanager
@@ -55,7 +56,7 @@ class Run:
         try:
             return Recipe.model_validate_json(self._recipe.read_bytes())
         except ValueError:
-            raise self._damaged() from None
+            raise self.lost("is damaged") from None
 
     def save(self, state: dict[str, Any]) -> None:
         """Replace the saved state, whole or not at all."""
@@ -68,7 +69,10 @@ class Run:
         try:
             return torch.load(self._state, "cpu", weights_only=True) if self._state.exists() else None
         except (RuntimeError, EOFError, pickle.UnpicklingError):
-            raise self._damaged() from None
+            raise self.lost("is damaged") from None
 
-    def _damaged(self) -> DlaError:
-        return DlaError("the saved run is damaged", "Delete this folder and train again.", self._folder)
+    def lost(self, why: str) -> DlaError:
+        """The error for a run that cannot be resumed."""
+        kind = "run" if self.name in self._workspace.manifest.datasets else None
+        remove = self._workspace.here(command_line("remove", [self.name], kind=kind))
+        return DlaError(f"the saved run {why}", f"Run `{remove}`, and train again without --resume.", self._folder)

@@ -15,7 +15,7 @@ from dla_cli.learning.runs import Run
 from dla_cli.models import names_a_file
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Model, Recipe, Workspace, command_line
-from dla_cli.workspace.manifest import check_name
+from dla_cli.workspace.manifest import BUILT_IN_STARTS, check_name
 
 Options = TypeVar("Options", bound=RunOptions)
 
@@ -90,8 +90,7 @@ def resume(
     with run.held():
         recipe = run.recipe()
         if reason := workspace.manifest.why_stale(recipe):
-            remedy = "Run `dla train` without --resume, and delete this folder."
-            raise DlaError(f"the run cannot go on: {reason}", remedy, workspace.root / "runs" / run.name)
+            raise run.lost(f"cannot go on: {reason}")
         own = type(options)(**recipe.parameters, seed=recipe.seed or 0)
         for key in options.model_fields_set:
             if getattr(options, key) != getattr(own, key):
@@ -127,7 +126,7 @@ def _check_free(workspace: Workspace, name: str) -> None:
         raise DlaError(f"run {name!r} is unfinished", remedy, workspace.root)
     if names_a_file(name):
         raise UsageError(f"the name {name!r} would be taken for a file's", "Leave out the suffix.")
-    if name.casefold() in _taken(workspace) | {"published", "random", "starter"}:
+    if name.casefold() in _taken(workspace) | set(BUILT_IN_STARTS):
         raise DlaError(f"the name {name!r} is taken, and models are never overwritten", "Choose another --name.")
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from dla_cli.augment.separator_step import PRESET, view_of
+from dla_cli.augment.separator_step import PRESET, refuse_masks, view_of
 from dla_cli.augment.separators import BlankPage, View, reflections
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.images import Pixels, read_image
@@ -54,6 +54,7 @@ def training_pictures(
         if view_of(workspace.dataset(selection.dataset).recipe):
             pictures += [(read_image(image), str(page.shape)) for page, image in pages]
             continue
+        refuse_masks(workspace, selection)
         plain = viewed(pages, view, jobs, reporter)
         pictures += plain
         if are_known(shape for _, shape in plain):
@@ -88,10 +89,8 @@ def classes_of(workspace: Workspace, data: Sequence[Selection], shapes: Sequence
     if len(classes) < 2:
         cause = f"the training pages have {f'only the shape {classes[0]!r}' if classes else 'no print'}"
         raise DlaError(cause, "Label pages of at least two shapes.", workspace.root)
-    behind = {
-        (page.shape, *(page.derived_from or [page.id])) for selection in data for page in workspace.pages(selection)
-        if has_shape(page)
-    }  # fmt: skip
+    pages = (page for selection in data for page in workspace.pages(selection))
+    behind = {(page.given_shape, *(page.derived_from or [str(page.id)])) for page in pages}
     counts = Counter(shape for shape, *_ in behind)
     for shape in classes:
         if counts[shape] == 1:

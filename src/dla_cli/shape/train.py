@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from dla_cli.augment.separator_step import refuse_masks
 from dla_cli.augment.separators import View
 from dla_cli.errors import UsageError
 from dla_cli.learning import step
@@ -19,7 +20,7 @@ from dla_cli.shape.facts import Facts
 from dla_cli.shape.network import ShapeNetwork, full_name, published_weights
 from dla_cli.shape.options import BACKBONE, WHOLE, ShapeOptions
 from dla_cli.shape.training import Plan, train_classifier
-from dla_cli.workspace import Recipe, Workspace
+from dla_cli.workspace import Model, Recipe, Workspace
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,15 @@ class _Job:
 def _plan_job(workspace: Workspace, options: ShapeOptions, machine: Machine, reporter: Reporter) -> _Job:
     """Settle every option, check every input, and only then fetch weights."""
     file = start_file(workspace, options.init, is_shape=True)
-    start = file and Classifier.load(file.path, machine)
+    start = Classifier.load(file.path, machine) if file else None
     if start:
         check_start(workspace, options.init, start.facts.trained_on)
     options = _with_defaults(workspace, options, machine, start)
     assert options.model and options.data
     data, val = selections(options.data, "train"), selections(options.val, "val")
     inputs = workspace.inputs([*data, *val])
+    for selection in val:
+        refuse_masks(workspace, selection)
     view = sources.settle_view(workspace, data, options.imgsz, start.facts.view if start else View())
     training, trained_on = sources.training_pictures(workspace, data, view, machine.threads, reporter)
     classes = sources.classes_of(workspace, data, [shape for _, shape in training], reporter)
@@ -63,7 +66,16 @@ def _plan_job(workspace: Workspace, options: ShapeOptions, machine: Machine, rep
     classifier = Classifier(network, Facts(options.model, classes, view, trained_on, validated_on), machine)
     limits = [limit for limit in (options.pages, options.epochs and options.epochs * len(training)) if limit]
     schedule, seconds = WHOLE.tuned(options.lr, options.batch), options.minutes and 60 * options.minutes
-    plan = Plan(classifier, training, validation, schedule, min(limits, default=None), seconds, options.seed)
+    plan = Plan(
+        classifier,
+        training,
+        validation,
+        schedule,
+        min(limits, default=None),
+        seconds,
+        options.seed,
+        options.init != "random",
+    )
     return _Job(plan, recipe_of(options.model_copy(update={"imgsz": view.side}), inputs), reporter)
 
 
@@ -82,4 +94,12 @@ def _with_defaults(
 
 
 train = partial(step.train, _plan_job)
-resume = partial(step.resume, _plan_job)
+
+
+def resume(
+    workspace: Workspace, options: ShapeOptions, reporter: Reporter | None = None, **where: Any
+) -> tuple[str, Model]:
+    """`learning.step.resume`. The run knows its backbone by the full name, which the user need not repeat."""
+    if options.model:
+        options = options.model_copy(update={"model": full_name(options.model)})
+    return step.resume(_plan_job, workspace, options, reporter, **where)

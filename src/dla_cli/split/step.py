@@ -6,13 +6,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from dla_cli import defaults
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.page import SPLITS, Page, Split
 from dla_cli.split import By, Ratios, is_labelled
 from dla_cli.workspace import DatasetDraft, Selection, Workspace, command_line
 from dla_cli.workspace.manifest import UNSPLIT
-
-DEFAULT_RATIOS = (0.8, 0.1, 0.1)
 
 
 def parse_ratios(text: str) -> Ratios:
@@ -28,12 +27,12 @@ def parse_ratios(text: str) -> Ratios:
 
 
 def split(
-    workspace: Path | str = "dla-work",
-    dataset: str = "real",
+    workspace: Path | str = defaults.WORKSPACE,
+    dataset: str = defaults.DATASET,
     *,
-    ratios: Ratios = DEFAULT_RATIOS,
-    by: By = "document",
-    seed: int = 0,
+    ratios: Ratios = defaults.RATIOS,
+    by: By = defaults.SPLIT_BY,
+    seed: int = defaults.SEED,
     reassign: bool = False,
 ) -> dict[str, Any]:
     """Split the pages that have no split, or with `reassign` all, and return the summary that `--json` prints."""
@@ -48,7 +47,7 @@ def split(
     pages = [page.but(split=None) for page in before] if reassign else before
     settings = {"ratios": [round(ratio, 6) for ratio in ratios], "by": by, "seed": seed}
     # A user who asked for no test split is not overruled by a later, bare `dla split`.
-    declined = record.summary.get("split", {}).get("ratios", ratios)[2] == 0 and ratios == DEFAULT_RATIOS
+    declined = record.summary.get("split", {}).get("ratios", ratios)[2] == 0 and ratios == defaults.RATIOS
     wanted = (ratios[0], ratios[1], 0.0) if declined and not reassign else ratios
     splits, remarks = assign(pages, wanted, by, seed, splits_elsewhere(opened, dataset))
     pages = [page.but(split=name) for page, name in zip(pages, splits, strict=True)]
@@ -164,7 +163,9 @@ def next_command(workspace: Workspace, dataset: str) -> str:
     if not any(labelled >= {"train", "test"} for labelled in (with_blocks, with_shapes)):
         return workspace.here(command_line("split", named, reassign=True))
     # Pages may have both. Shapes are the rarer labels to make, so they lead unless a detector is under way.
-    for_detector = with_blocks >= {"train", "test"} and "synth" in manifest.datasets
+    tasks = [model.task for model in manifest.models.values()]
+    under_way = tasks[-1] != "shape" if tasks else "synth" in manifest.datasets
+    for_detector = with_blocks >= {"train", "test"} and under_way
     for_shapes = with_shapes >= {"train", "test"} and not for_detector
     step = command_line("augment", named, preset="separators") if for_shapes else command_line("synth", named)
     return workspace.here(manifest.rebuild_commands(stale[0])[0] if stale else step)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from dla_cli.augment.separator_step import refuse_masks
 from dla_cli.errors import DlaError
 from dla_cli.images import Pixels, read_image
 from dla_cli.page import HELD_OUT, Page
@@ -25,6 +26,7 @@ class Candidates:
     def read(cls, workspace: Workspace, selection: Selection, of_shapes: bool) -> "Candidates":
         """Refuses a selection that has none."""
         workspace.inputs([selection])
+        refuse_masks(workspace, selection)
         found = cls(workspace, selection, of_shapes, [])
         found.images.extend(str(page.image) for page in found._stored())
         if not found.images:
