@@ -21,6 +21,7 @@ from dla_cli.formats.entry import rectangle
 from dla_cli.page import Block
 from dla_cli.typeset import Document
 from dla_cli.workspace import Workspace
+from dla_cli.workspace.folders import holding
 
 TARGETS = ["jsonl", "coco", "yolo", "yolo-obb", "labelme", "page"]
 LABELS = ["text", "table", "no", "a: {b}; \\u0041 <&>", "ចំណង ជើង"]
@@ -158,10 +159,13 @@ def test_corrections_in_a_folder_are_never_overwritten(dla):
 
 def test_what_a_killed_export_left_is_deleted_by_the_next(dla):
     small_workspace(train=1, val=0, test=0)
-    for name in (".out.0123abcd", ".out.mine", ".out.4567abcd"):
-        os.utime(put(f"{name}/a.txt", "x").parent, None if "4567" in name else (0, 0))
-    dla("export", "--to", "labelme", "-o", "out")
-    assert sorted(path.name for path in Path().glob(".out.*")) == [".out.4567abcd", ".out.mine"]
+    kill = "from dla_cli.export import step; import os; step._put_in_place = lambda *_: os._exit(9); "
+    subprocess.run([sys.executable, "-c", kill + "step.export('dla-work', 'real', 'labelme', 'first')"], check=False)
+    assert list(Path().glob(".dla-export-*/*.png"))
+    running = put(".dla-export-4567abcd/a.txt", "x").parent
+    with holding(running):
+        dla("export", "--to", "labelme", "-o", "out")
+    assert list(Path().glob(".dla-export-*")) == [Path(running.name)]
 
 
 def test_unlabelled_pages_are_not_exported_as_empty_ones(dla):

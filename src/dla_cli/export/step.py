@@ -1,39 +1,42 @@
 """`dla export`: write a dataset's pages, with their images, for another tool."""
 
-import glob
 import os
-import shutil
-import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from filelock import Timeout
+
+from dla_cli import defaults
 from dla_cli.errors import DISK_FULL, DlaError, UsageError
 from dla_cli.export.choosing import names_a_stream, selected_pages, streamed_pages
 from dla_cli.files import write_atomically
 from dla_cli.page import Block, Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Selection, Workspace, command_line
+from dla_cli.workspace.folders import delete, holding
 
 Target = Literal["jsonl", "coco", "yolo", "yolo-obb", "labelme", "page", "shapes"]
+Chosen = str | list[Page]
+"""`DATASET[:SPLIT]`; or what names pages of the workspace: a file of page JSON, `-` for standard input, or pages."""
+
 _FOR_LABELLING = ("labelme", "page", "shapes")
-_ABANDONED_SECONDS = 3600
+_DRAFT = ".dla-export-"
 
 
-def exported_pages(workspace: Path | str, selection: str = "real", reporter: Reporter | None = None) -> Iterator[Page]:
-    """The pages of a fresh `DATASET[:SPLIT]`, or those that page JSON names, in a file or with `-` on standard input.
-
-    Their `image` opens from the caller's folder.
-    """
+def exported_pages(
+    workspace: Path | str, selection: Chosen = defaults.DATASET, reporter: Reporter | None = None
+) -> Iterator[Page]:
+    """The chosen pages, unless they are stale. Their `image` opens from the caller's folder."""
     return _chosen(Workspace(workspace), selection, reporter or Reporter())[1]
 
 
-def _chosen(workspace: Workspace, selection: str, reporter: Reporter) -> tuple[str, Iterator[Page]]:
-    if names_a_stream(selection, workspace):
+def _chosen(workspace: Workspace, selection: Chosen, reporter: Reporter) -> tuple[str, Iterator[Page]]:
+    if isinstance(selection, list) or names_a_stream(selection, workspace):
         dataset, pages = streamed_pages(workspace, selection, reporter)
         return dataset, map(workspace.for_caller, pages)
     chosen = Selection.parse(selection)
@@ -42,7 +45,7 @@ def _chosen(workspace: Workspace, selection: str, reporter: Reporter) -> tuple[s
 
 def export(
     workspace: Path | str,
-    selection: str,
+    selection: Chosen,
     to: Target,
     output: Path | str | None = None,
     reporter: Reporter | None = None,
@@ -52,7 +55,8 @@ def export(
     A folder that has anything in it is never written to: it may hold somebody's corrections.
     """
     opened, reporter = Workspace(workspace), reporter or Reporter()
-    default = "to-label" if names_a_stream(selection, opened) else f"{selection.replace(':', '-')}-{to}"
+    shown = selection if isinstance(selection, str) else "-"
+    default = "to-label" if names_a_stream(shown, opened) else f"{shown.replace(':', '-')}-{to}"
     output = Path(output or default)
     own = ("datasets", ".staging", "manifest.yaml")
     if any(output.resolve().is_relative_to(opened.root.resolve() / name) for name in own):
@@ -67,7 +71,7 @@ def export(
     shaped = pages if to in ("jsonl", "shapes") else []
     again = command_line("ingest", [output], name=None if dataset == "real" else dataset)
     return {
-        "selection": selection,
+        "selection": shown,
         "to": to,
         "output": str(output),
         "pages": len(pages),
@@ -115,33 +119,34 @@ def _write_folder(
     dropped = _losses(kept, holds) + Counter(
         {"unlabelled pages, which would pass for empty ones": len(pages) - len(kept)}
     )
+    labels = list(dict.fromkeys([*classes, *(str(block.label) for page in kept for block in page.blocks)]))
     target = output.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    _delete_abandoned(target)
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}")
     try:
-        draft.mkdir()
-        labels = list(dict.fromkeys([*classes, *(str(block.label) for page in kept for block in page.blocks)]))
-        with reporter.progress(f"Writing {output}", len(kept)) as progress:
+        with _draft_beside(target) as draft, reporter.progress(f"Writing {output}", len(kept)) as progress:
             job = Export(draft, items_of(kept), labels, ids, progress)
             write(job)
             job.put_marks()
-        _put_in_place(draft, target, output)
+            _put_in_place(draft, target, output)
     except OSError as error:
         if error.errno not in DISK_FULL:
             raise
         raise OSError(error.errno, error.strerror, str(output)) from None  # a failed copy names its source
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return kept, dict(dropped)
 
 
-def _delete_abandoned(target: Path) -> None:
-    """Delete the drafts that killed exports left beside the target. A recent one may belong to a running export."""
-    for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}"):
-        with suppress(FileNotFoundError):
-            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(draft, ignore_errors=True)
+@contextmanager
+def _draft_beside(target: Path) -> Iterator[Path]:
+    """A hidden folder to fill. It is locked while its export lives, so the next export there knows a killed one's."""
+    for lock in target.parent.glob(f"{_DRAFT}{'[0-9a-f]' * 8}.lock"):
+        with suppress(Timeout, OSError), holding(lock.with_suffix(""), timeout=0):
+            delete(lock.with_suffix(""))
+    draft = target.with_name(f"{_DRAFT}{uuid.uuid4().hex[:8]}")
+    with holding(draft):
+        try:
+            draft.mkdir()
+            yield draft
+        finally:
+            delete(draft)
 
 
 def _exportable(pages: list[Page], to: Target) -> list[Page]:
