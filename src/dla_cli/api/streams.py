@@ -163,6 +163,7 @@ class _Run:
 
     def pages(self, step: str, find: _Find, options: dict[str, Any]) -> Iterator[Page]:
         """What `find` makes of the sources. `options` are the step's own, for the recipe."""
+        from dla_cli.formats.scans import as_text
         from dla_cli.workspace import Recipe, Selection, Workspace, command_line
         from dla_cli.workspace.streams import file_sources, require_some, stored_sources, storing
 
@@ -178,7 +179,7 @@ class _Run:
             inputs, total = stored.inputs, len(stored)
         pages = require_some(find(sources, call), call)
         if self.name is not None:
-            command = command_line(step, self.files, on=self.on, **options, name=self.name)
+            command = as_text(command_line(step, self.files, on=self.on, **options, name=self.name))
             recipe = Recipe(step=step, command=command, parameters=options, inputs=inputs)
             pages = storing(pages, Workspace(self.root, create=True), self.name, recipe, force=self.force)
         return call.stream(call.track(pages, "Pages", total), stored_as=self.name, cluster=self.cluster)
