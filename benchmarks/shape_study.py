@@ -14,7 +14,7 @@ from pathlib import Path
 
 from commands import Commands
 
-PAGES, SEEDS = 800, (0, 1, 2)
+PAGES, SEEDS = 600, (0, 1, 2)
 DATA = {
     "binary": ["--no-mask", "--no-reflect"],
     "flips": ["--no-mask"],

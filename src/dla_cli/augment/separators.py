@@ -17,6 +17,7 @@ _WORKING_SIDE = 896  # a square, as the network's picture is: pages of any propo
 _FILTERED_SIDE = 448
 _NARROW, _LONG = 1.0, 7.0  # the Gaussians' sigmas, in pixels of the filtered page
 _CLEAR = 0.15  # a separator's line has less than this share of the text's density of ink
+_LEAST_LENGTH = 25  # pixels of the filtered page: shorter clear lines are spaces between words
 _RULE_LENGTH = 55  # pixels of the working square
 _GAPS_A_COLUMN = 5  # two margins, a running head, and the top and bottom of an inner region
 _LEAST_CONTRAST = 24  # grey levels by which the ink is darker than its paper, on average
@@ -75,7 +76,13 @@ def separators(ink: Pixels) -> Pixels:
     clear = _CLEAR * float((smooth**2).sum() / max(smooth.sum(), 1))  # the mean over the text, not over the page
     upright = cv2.GaussianBlur(density, (0, 0), sigmaX=_NARROW, sigmaY=_LONG) <= clear
     level = cv2.GaussianBlur(density, (0, 0), sigmaX=_LONG, sigmaY=_NARROW) <= clear
-    return np.asarray((upright | _without_leading(level)).view(np.uint8) * 255, np.uint8)
+    lines = _opened(upright, _LEAST_LENGTH, 1) | _opened(_without_leading(level), 1, _LEAST_LENGTH)
+    return np.asarray(cv2.dilate(lines.view(np.uint8) * 255, np.ones((3, 3), np.uint8)), np.uint8)  # for hairlines
+
+
+def _opened(mask: NDArray[np.bool_], height: int, width: int) -> NDArray[np.bool_]:
+    """The parts of a mask that a rectangle fits into. Its sides are odd, or the result would shift."""
+    return np.asarray(cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((height, width), np.uint8)), bool)
 
 
 def _rules(ink: Pixels) -> Pixels:
@@ -94,8 +101,7 @@ def _without_leading(level: NDArray[np.bool_]) -> NDArray[np.bool_]:
     heights = np.sort(edges[1::2] - edges[::2])[::-1]
     most = _GAPS_A_COLUMN * (level.shape[1] // 4)
     least = int(heights[most]) + 1 if len(heights) > most else 1
-    kept = cv2.morphologyEx(level.view(np.uint8), cv2.MORPH_OPEN, np.ones((least | 1, 1), np.uint8))
-    return np.asarray(kept, np.bool_)
+    return _opened(level, least | 1, 1)
 
 
 def reflections(shape: str, picture: Pixels) -> Iterator[tuple[str, str, Pixels]]:

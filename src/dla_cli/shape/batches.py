@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from dla_cli.images import Pixels
 
-_BANDS = 4
-_STRETCH = 0.35  # the most by which a band's width changes, as a logarithm
+_BANDS = 6
+_STRETCH = 0.7  # the most by which a band's width changes, as a logarithm
 _ROOM = (-0.02, 0.06)  # margin that is cut off, or added, on each side
 
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from dla_cli.shape.options import HEAD_RATE
 
 STEPS = 100
-_PENALTY = 0.01
+_PENALTY = 1.0  # a head that fits its few pages closely has large weights, whose gradients then wreck the backbone
 
 
 def fit_head(features: Tensor, labels: Tensor, classes: int) -> tuple[nn.Linear, float]:

@@ -10,7 +10,7 @@ BACKBONE = "convnext_tiny.fb_in1k"
 HEAD_SHARE = 0.2
 """Of the budget, at most: the head's stage ends sooner if it has seen every page."""
 
-WHOLE = Schedule(optimiser="adamw", lr=0.0002, final_lr=0.000002, batch=8, momentum=0.9, weight_decay=0.05, warmup=0.1)
+WHOLE = Schedule(optimiser="adamw", lr=1.5e-4, final_lr=1.5e-6, batch=8, momentum=0.9, weight_decay=0.05, warmup=0.1)
 HEAD_RATE = 0.01
 
 

@@ -40,6 +40,7 @@ class Plan:
     pages: int | None
     seconds: float | None
     seed: int = 0
+    pretrained: bool = False
 
     @property
     def labels(self) -> list[int]:
@@ -103,7 +104,9 @@ def _learner(plan: Plan) -> Learner:
         logits, labels = network.head(plan.classifier.features(batch.images)), batch.targets.to(machine.device)
         return torch.nn.functional.cross_entropy(logits, labels, reduction="sum", label_smoothing=_SMOOTHING)
 
-    return Learner(network, [optimiser], loss, schedule)
+    learner = Learner(network, [optimiser], loss, schedule)
+    network.train(not plan.pretrained)  # batch norms keep the statistics that the head was fitted under
+    return learner
 
 
 def _batches(plan: Plan, pages_seen: int) -> Iterator[Batch]:
