@@ -272,3 +272,12 @@ def test_a_checkpoint_cannot_run_code(dla, write):
     write({"model": _RunsCode()}, Path("foreign.pt"))
     assert "foreign.pt: the model cannot be loaded" in dla("train", "--init", "foreign.pt", code=1).stderr
     assert not Path("ran").exists()
+
+
+def test_another_trainers_folder_is_not_taken_for_a_run(dla):
+    workspace = small_workspace()
+    theirs = workspace.root / "runs/detect/results.csv"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("epoch")
+    refused = dla("train", "--init", "random", "--imgsz", 64, "--pages", 4, "--name", "detect", code=1)
+    assert "not dla's" in refused.stderr and theirs.exists()

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from dla_cli.errors import DlaError
 from dla_cli.files import write_atomically
 from dla_cli.workspace import Recipe, Workspace, command_line
+from dla_cli.workspace.leftovers import is_run
 
 
 class Run:
@@ -27,6 +28,8 @@ class Run:
     def held(self) -> Iterator[None]:
         """Own the run. A failure keeps it only if there is training to lose; an interruption always does."""
         is_new = not self._recipe.exists()
+        if is_new and self._folder.exists() and not is_run(self._folder):  # it would be deleted at the end
+            raise DlaError("it holds files that are not dla's", "Train under another --name.", self._folder)
         self._folder.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self._folder / ".lock").acquire(timeout=0)
