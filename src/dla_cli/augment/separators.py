@@ -71,7 +71,7 @@ def _dark_on_light(grey: Pixels) -> Pixels:
 
 def separators(ink: Pixels) -> Pixels:
     """255 where a narrow Gaussian, upright or level, finds a line that is clear of text; 0 on text."""
-    density = resize(cv2.subtract(ink, _rules(ink)), _FILTERED_SIDE, _FILTERED_SIDE)
+    density = resize(ink & ~_rules(ink), _FILTERED_SIDE, _FILTERED_SIDE)
     smooth = cv2.blur(density, (15, 15))[::4, ::4].astype(np.float32)
     clear = _CLEAR * float((smooth**2).sum() / max(smooth.sum(), 1))  # the mean over the text, not over the page
     upright = cv2.GaussianBlur(density, (0, 0), sigmaX=_NARROW, sigmaY=_LONG) <= clear
@@ -91,7 +91,7 @@ def _rules(ink: Pixels) -> Pixels:
     for axes in (slice(None), slice(None, None, -1)):
         along, across, wider = (np.ones(size[axes], np.uint8) for size in ((1, _RULE_LENGTH), (3, 1), (7, 1)))
         long = cv2.morphologyEx(cv2.dilate(ink, across), cv2.MORPH_OPEN, along)  # widened, to allow for skew
-        found |= long & ~cv2.dilate(cv2.erode(long, wider), wider)
+        found |= np.asarray(cv2.morphologyEx(long, cv2.MORPH_TOPHAT, wider), np.uint8)
     return found
 
 

@@ -26,6 +26,6 @@ def fit_head(features: Tensor, labels: Tensor, classes: int) -> tuple[nn.Linear,
         loss.backward()  # type: ignore[no-untyped-call]
         optimiser.step()
     with torch.no_grad():
-        head.weight /= spread
-        head.bias -= head.weight @ centre
+        head.weight.div_(spread)
+        head.bias.sub_(head.weight @ centre)
     return head.requires_grad_(False), loss.item()

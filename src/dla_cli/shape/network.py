@@ -3,6 +3,7 @@
 import logging
 import os
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -31,7 +32,7 @@ class ShapeNetwork(nn.Module):
         super().__init__()
         overlay = {"file": str(weights), "custom_load": False} if weights else None
         try:
-            self.backbone = timm.create_model(
+            body: Any = timm.create_model(
                 full_name(backbone), pretrained=bool(weights), pretrained_cfg_overlay=overlay, num_classes=0, in_chans=1
             )
         except DlaError:
@@ -42,10 +43,9 @@ class ShapeNetwork(nn.Module):
             raise DlaError(
                 f"these are not weights of {backbone}", "Delete the file to fetch it again.", weights
             ) from None
-        fixed = self.backbone.pretrained_cfg.get("fixed_input_size") and self.backbone.pretrained_cfg["input_size"][-1]
-        if fixed not in (None, False, side):
+        if body.pretrained_cfg.get("fixed_input_size") and (fixed := body.pretrained_cfg["input_size"][-1]) != side:
             raise UsageError(f"{backbone} only takes pictures of {fixed} px", f"Mask with --size {fixed}.")
-        self.head = nn.Linear(getattr(self.backbone, "head_hidden_size", self.backbone.num_features), classes)
+        self.backbone, self.head = body, nn.Linear(getattr(body, "head_hidden_size", body.num_features), classes)
 
     def features(self, pictures: Tensor) -> Tensor:
         """What the head reads."""
