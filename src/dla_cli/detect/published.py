@@ -1,4 +1,4 @@
-"""Ultralytics' published weights: the only download that `dla` makes."""
+"""Ultralytics' published weights, downloaded once."""
 
 import http.client
 import urllib.request
