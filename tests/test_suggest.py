@@ -161,7 +161,7 @@ def detector():
     return "tiny.pt"
 
 
-@pytest.mark.parametrize("options", [[], ["--strategy", "random"], ["--model", "tiny.pt"]])
+@pytest.mark.parametrize("options", [[], ["--strategy", "random"], ["--model", "tiny.pt", "--strategy", "entropy"]])
 def test_labelled_held_out_blank_and_repeated_pages_are_left_out(dla, mixed, detector, options):
     result = dla("suggest", "-n", 20, *options)
     assert sorted(name.split("-")[0] for name in ids(result)) == ["draft", "plain", "twin"]
@@ -228,6 +228,7 @@ def test_the_loop_with_a_detector(dla, detector):
 
     store("dla-work", [stored(str(index), tinted_page(index)[1]) for index in range(4)])
     suggested = dla("suggest", "-n", 2, "--model", detector)
+    assert "at random" in suggested.stderr
     dla("export", "-", "--to", "labelme", "-o", "next", stdin=suggested.stdout)
     saved = pages_of(suggested)[0]
     file = Path("next", f"{saved.id}.json")
@@ -267,6 +268,7 @@ def test_with_no_model_given_shapes_say_what_is_wanted(dla):
 
 def test_the_loop_with_a_shape_model(dla, classifier):
     suggested = dla("suggest", "-n", 2, "--model", classifier)
+    assert "by the entropy" in suggested.stderr
     dla("export", "-", "--to", "shapes", "-o", "next", stdin=suggested.stdout)
     rows = list(csv.DictReader(Path("next/shapes.csv").read_text("utf-8-sig").splitlines()))
     assert [row["guess"] for row in rows] == [page.shape for page in pages_of(suggested)]

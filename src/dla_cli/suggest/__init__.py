@@ -3,4 +3,7 @@
 from typing import Literal
 
 Strategy = Literal["random", "entropy", "margin"]
-DEFAULT_STRATEGY: Strategy = "entropy"
+
+# The winners of `benchmarks/suggest_study.py`.
+FOR_DETECTORS: Strategy = "random"
+FOR_SHAPES: Strategy = "entropy"
