@@ -30,7 +30,7 @@ dla synth -n "${SYNTHETIC:-2000}" --force
 dla train --init "${INIT:-published}" --minutes "${MINUTES:-15}"
 dla eval
 
-# Add the PDFs' other pages, and export those that the new model doubts most, with its blocks as drafts.
+# Add the PDFs' other pages, and export the next ones to label, with the new model's blocks as drafts.
 dla ingest "$pdfs"
 dla split
 if dla suggest -n "${NEXT:-10}" | dla export - --to labelme -o "$DLA_WORKSPACE-to-label-$round"; then
