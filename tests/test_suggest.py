@@ -268,7 +268,7 @@ def test_with_no_model_given_shapes_say_what_is_wanted(dla):
 
 def test_the_loop_with_a_shape_model(dla, classifier):
     suggested = dla("suggest", "-n", 2, "--model", classifier)
-    assert "by the entropy" in suggested.stderr
+    assert "at random" in suggested.stderr
     dla("export", "-", "--to", "shapes", "-o", "next", stdin=suggested.stdout)
     rows = list(csv.DictReader(Path("next/shapes.csv").read_text("utf-8-sig").splitlines()))
     assert [row["guess"] for row in rows] == [page.shape for page in pages_of(suggested)]

@@ -20,7 +20,7 @@ from dla_cli.cli.options import (
 )
 from dla_cli.cli.output import show_pages, show_table
 from dla_cli.page import Page
-from dla_cli.suggest import FOR_DETECTORS, FOR_SHAPES, Strategy
+from dla_cli.suggest import DEFAULT_STRATEGY, Strategy
 
 EXAMPLE = """
 dla suggest -n 10 | dla export - --to labelme -o next/
@@ -48,10 +48,7 @@ def command(
     ] = None,
     strategy: Annotated[
         Strategy | None,
-        typer.Option(
-            show_default=f"{FOR_DETECTORS}; for shapes {FOR_SHAPES}; with no model, a spread of layouts",
-            help="How to rank.",
-        ),
+        typer.Option(show_default=f"{DEFAULT_STRATEGY}; with no model, a spread of layouts", help="How to rank."),
     ] = None,
     n: Annotated[
         int, typer.Option("-n", **choices.SUGGESTIONS, metavar="N", help="How many pages.")

@@ -3,7 +3,4 @@
 from typing import Literal
 
 Strategy = Literal["random", "entropy", "margin"]
-
-# The winners of `benchmarks/suggest_study.py`.
-FOR_DETECTORS: Strategy = "random"
-FOR_SHAPES: Strategy = "entropy"
+DEFAULT_STRATEGY: Strategy = "random"  # neither other beats it in benchmarks/suggest_study.py

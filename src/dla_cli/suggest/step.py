@@ -15,7 +15,7 @@ from dla_cli.models import find_model
 from dla_cli.page import Page
 from dla_cli.parallel import one_opencv_thread
 from dla_cli.reporter import Reporter
-from dla_cli.suggest import FOR_DETECTORS, FOR_SHAPES, Strategy
+from dla_cli.suggest import DEFAULT_STRATEGY, Strategy
 from dla_cli.suggest.adviser import Adviser
 from dla_cli.suggest.candidates import Candidates, source_for
 from dla_cli.suggest.ink import explained_by, ink_of, thumbnail, usual_share
@@ -53,8 +53,7 @@ def suggest(
     if min(count, len(candidates.images)) > MAX_LOOKS:
         raise UsageError(f"-n is past the limit of {MAX_LOOKS:,} pages", "Ask for fewer, label them, and ask again.")
     adviser = found and Adviser.open(found, opened.root, device, jobs)
-    if found and strategy is None:
-        strategy = FOR_SHAPES if found.is_shape else FOR_DETECTORS
+    strategy = strategy or (DEFAULT_STRATEGY if adviser else None)
     with one_opencv_thread():
         choice = _Choice(candidates, seed, jobs, reporter)
         if strategy == "random":
