@@ -161,11 +161,11 @@ def test_what_a_killed_export_left_is_deleted_by_the_next(dla):
     small_workspace(train=1, val=0, test=0)
     kill = "from dla_cli.export import step; import os; step._put_in_place = lambda *_: os._exit(9); "
     subprocess.run([sys.executable, "-c", kill + "step.export('dla-work', 'real', 'labelme', 'first')"], check=False)
-    assert list(Path().glob(".dla-export-*/*.png"))
-    running = put(".dla-export-4567abcd/a.txt", "x").parent
+    assert list(Path().glob(".dla-draft-*/*.png"))
+    running = put(".dla-draft-4567abcd/a.txt", "x").parent
     with holding(running):
         dla("export", "--to", "labelme", "-o", "out")
-    assert list(Path().glob(".dla-export-*")) == [Path(running.name)]
+    assert list(Path().glob(".dla-draft-*")) == [Path(running.name)]
 
 
 def test_unlabelled_pages_are_not_exported_as_empty_ones(dla):

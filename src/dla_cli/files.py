@@ -77,9 +77,9 @@ def writing_to(path: Path) -> Iterator[None]:
         raise
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Write beside `path`, flush to the disk, and rename."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+def write_atomically(path: Path, content: bytes, draft: Path | None = None) -> None:
+    """Write to `draft`, by default beside `path`, flush to the disk, and rename."""
+    draft = draft or path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with writing_to(path), draft.open("wb") as file:
             file.write(content)

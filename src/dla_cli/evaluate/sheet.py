@@ -8,11 +8,11 @@ import numpy as np
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.evaluate.results import Result
 from dla_cli.evaluate.worst import page_scores
-from dla_cli.files import write_atomically
 from dla_cli.images import Pixels, encode, fit, to_colour
 from dla_cli.metrics.detection import confident
 from dla_cli.page import Page
 from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
+from dla_cli.workspace.folders import write_output
 from dla_cli.workspace.streams import source_of
 
 _SUFFIXES = {".png": ".png", ".jpg": ".jpg", ".jpeg": ".jpg"}
@@ -47,7 +47,7 @@ def write_sheet(result: Result, min_score: float | None, path: Path) -> None:
         tiles = (_block_tile(*result.pairs[i], min_score or 0, drawable[i].read()[1]) for i in chosen)
     picture = contact_sheet(tiles, list(result.scores.per_class), _TILE)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, encode(picture, _SUFFIXES[path.suffix.lower()]))
+    write_output(path, encode(picture, _SUFFIXES[path.suffix.lower()]))
 
 
 def _spread(indices: list[int], most: int) -> list[int]:

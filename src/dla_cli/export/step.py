@@ -1,31 +1,25 @@
 """`dla export`: write a dataset's pages, with their images, for another tool."""
 
 import os
-import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import Timeout
-
 from dla_cli import defaults
 from dla_cli.errors import DISK_FULL, DlaError, UsageError
 from dla_cli.export.choosing import names_a_stream, selected_pages, streamed_pages
-from dla_cli.files import write_atomically
 from dla_cli.page import Block, Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Selection, Workspace, command_line
-from dla_cli.workspace.folders import delete, holding
+from dla_cli.workspace.folders import draft_beside, write_output
 
 Target = Literal["jsonl", "coco", "yolo", "yolo-obb", "labelme", "page", "shapes"]
 Chosen = str | list[Page]
 """`DATASET[:SPLIT]`; or what names pages of the workspace: a file of page JSON, `-` for standard input, or pages."""
 
 _FOR_LABELLING = ("labelme", "page", "shapes")
-_DRAFT = ".dla-export-"
 
 
 def exported_pages(
@@ -96,7 +90,7 @@ def _write_lines(pages: list[Page], output: Path) -> dict[str, int]:
         raise DlaError("the file exists, and may hold corrections", "Delete it, or choose another -o.", output)
     else:
         output.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(output, content)
+        write_output(output, content)
     return {}
 
 
@@ -122,7 +116,7 @@ def _write_folder(
     labels = list(dict.fromkeys([*classes, *(str(block.label) for page in kept for block in page.blocks)]))
     target = output.resolve()
     try:
-        with _draft_beside(target) as draft, reporter.progress(f"Writing {output}", len(kept)) as progress:
+        with draft_beside(target) as draft, reporter.progress(f"Writing {output}", len(kept)) as progress:
             job = Export(draft, items_of(kept), labels, ids, progress)
             write(job)
             job.put_marks()
@@ -132,21 +126,6 @@ def _write_folder(
             raise
         raise OSError(error.errno, error.strerror, str(output)) from None  # a failed copy names its source
     return kept, dict(dropped)
-
-
-@contextmanager
-def _draft_beside(target: Path) -> Iterator[Path]:
-    """A hidden folder to fill. It is locked while its export lives, so the next export there knows a killed one's."""
-    for lock in target.parent.glob(f"{_DRAFT}{'[0-9a-f]' * 8}.lock"):
-        with suppress(Timeout, OSError), holding(lock.with_suffix(""), timeout=0):
-            delete(lock.with_suffix(""))
-    draft = target.with_name(f"{_DRAFT}{uuid.uuid4().hex[:8]}")
-    with holding(draft):
-        try:
-            draft.mkdir()
-            yield draft
-        finally:
-            delete(draft)
 
 
 def _exportable(pages: list[Page], to: Target) -> list[Page]:

@@ -13,6 +13,7 @@ from dla_cli.files import digest, write_atomically
 from dla_cli.mineru.installation import CONFIG_NAMES
 from dla_cli.mineru.swapping import BACKUP, CARD
 from dla_cli.mineru.versions import GENERATIONS, Generation
+from dla_cli.workspace.folders import draft_beside
 
 MODELS = "models"
 README = "README.md"
@@ -87,17 +88,13 @@ def write_folder(folder: Path, files: dict[str, bytes], links: dict[str, Path], 
 
 def _write_new(folder: Path, files: dict[str, bytes], links: dict[str, Path]) -> None:
     folder = folder.resolve()
-    draft = folder.with_name(f".{folder.name}.{os.getpid()}")
-    draft.mkdir(parents=True)
-    try:
+    with draft_beside(folder) as draft:
         _fill(draft, files, links)
         if folder.is_dir():  # empty, and perhaps a shell's working folder, so it stays
             for entry in sorted(draft.iterdir(), key=lambda path: path.name != SUMMARY):
                 shutil.move(entry, folder)
         else:
             draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _fill(folder: Path, files: dict[str, bytes], links: dict[str, Path]) -> None:

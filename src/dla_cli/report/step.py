@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from dla_cli.errors import DlaError, UsageError
-from dla_cli.files import write_atomically
 from dla_cli.report.album import Album
 from dla_cli.report.datasets import dataset_views
 from dla_cli.report.drawings import Palette
@@ -14,6 +13,7 @@ from dla_cli.report.training import model_views
 from dla_cli.reporter import Reporter
 from dla_cli.status import status
 from dla_cli.workspace import Workspace
+from dla_cli.workspace.folders import write_output
 
 
 def write_report(
@@ -34,7 +34,7 @@ def write_report(
     _check_output(output)  # again: seconds have passed
     target = output.resolve()  # a link stays a link
     target.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(target, content)
+    write_output(target, content)
     return {
         "output": str(output),
         "bytes": len(content),
