@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from dla_cli.detect.presets import Stage
+from dla_cli.learning.learner import decay_groups
 from dla_cli.learning.machine import Machine
 
 
@@ -63,10 +63,7 @@ def build_optimisers(network: nn.Module, stage: Stage, machine: Machine) -> list
     ]
     taken = set(hidden)
     rest = [weight for weight in network.parameters() if weight.requires_grad and weight not in taken]
-    groups: list[dict[str, Any]] = [
-        {"params": [weight for weight in rest if weight.ndim > 1], "weight_decay": stage.weight_decay},
-        {"params": [weight for weight in rest if weight.ndim <= 1], "weight_decay": 0.0},
-    ]
+    groups = decay_groups(rest, stage.weight_decay)
     if stage.optimiser == "sgd":
         return [torch.optim.SGD(groups, stage.lr, stage.momentum, nesterov=True, foreach=True)]
     adamw = torch.optim.AdamW(groups, stage.lr, (stage.momentum, 0.99), fused=True)

@@ -26,11 +26,16 @@ class Batch:
     targets: Tensor
 
 
-class Learner:
-    """`loss` runs the network on a batch, and sums over its pages. `average` is the network to keep.
+def decay_groups(weights: Sequence[nn.Parameter], decay: float) -> list[dict[str, Any]]:
+    """An optimiser's groups, in which biases and norms are not decayed."""
+    return [
+        {"params": [weight for weight in weights if weight.ndim > 1], "weight_decay": decay},
+        {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
+    ]
 
-    A group of an optimiser may have a `scale`, by which its rate differs from the schedule's.
-    """
+
+class Learner:
+    """`loss` runs the network on a batch, and sums over its pages. `average` is the network to keep."""
 
     def __init__(
         self,
@@ -62,7 +67,7 @@ class Learner:
         torch.nn.utils.clip_grad_norm_([live for live in self._live if live.requires_grad], _MAX_GRADIENT, foreach=True)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = rate * group.get("scale", 1)
+                group["lr"] = rate
             optimiser.step()
             optimiser.zero_grad()
         self.updates, self._pending = self.updates + 1, 0

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from dla_cli.images import Pixels
-from dla_cli.learning.learner import Batch, Learner
+from dla_cli.learning.learner import Batch, Learner, decay_groups
 from dla_cli.learning.loop import Judge, Loop, Save
 from dla_cli.learning.machine import made_ahead
 from dla_cli.learning.schedule import Schedule
@@ -92,13 +92,8 @@ def _fit_head(plan: Plan, loop: Loop) -> dict[str, Any]:
 
 def _learner(plan: Plan) -> Learner:
     network, machine, schedule = plan.classifier.network.requires_grad_(True), plan.classifier.machine, plan.schedule
-    groups: list[dict[str, Any]] = [
-        {"params": [weight for weight in network.parameters() if weight.ndim > 1]},
-        {"params": [weight for weight in network.parameters() if weight.ndim <= 1], "weight_decay": 0.0},
-    ]
-    optimiser = torch.optim.AdamW(
-        groups, schedule.lr, (schedule.momentum, 0.99), weight_decay=schedule.weight_decay, fused=True
-    )
+    groups = decay_groups(list(network.parameters()), schedule.weight_decay)
+    optimiser = torch.optim.AdamW(groups, schedule.lr, (schedule.momentum, 0.99), fused=True)
 
     def loss(batch: Batch) -> Tensor:
         logits, labels = network.head(plan.classifier.features(batch.images)), batch.targets.to(machine.device)
