@@ -108,7 +108,7 @@ class Training:
             network = yolo.build_network(plan.layout, course.classes, network)  # a head's width follows the last one's
             if index < loop.at.course:
                 continue
-            learner = self._learner(network, course.stage)
+            learner = learner_of(network, course.stage, self.machine)
             batches = self._batches(course, loop.at, int(network.stride.max()))
             loop.follow(course.name, learner, batches, course.pages, course.until)["classes"] = list(course.classes)
             network = learner.average
@@ -125,20 +125,6 @@ class Training:
                 last.pools, last.classes, plan.task, self._small, seconds=seconds, seed=plan.seed, jobs=jobs
             )
 
-    def _learner(self, network: yolo.Network, stage: Stage) -> Learner:
-        machine = self.machine
-        machine.hold(network)
-        for name, weight in network.named_parameters():
-            weight.requires_grad_(".dfl." not in name)  # a fixed layer that turns bins into distances
-        criterion = yolo.Loss(network)
-
-        def loss(batch: Batch) -> Tensor:
-            with machine.autocast():
-                output = network(as_input(batch.images, machine.device))
-            return criterion(output, batch.targets.to(machine.device))
-
-        return Learner(network, build_optimisers(network, stage, machine), loss, stage)
-
     def _batches(self, course: Course, at: Position, stride: int) -> Iterator[Batch]:
         stage = course.stage
         random = np.random.default_rng([self.plan.seed, at.course, at.pages])
@@ -153,6 +139,21 @@ class Training:
 
     def _detector(self, network: yolo.Network) -> Detector:
         return Detector(network, self.plan.imgsz, self._self_nesting)
+
+
+def learner_of(network: yolo.Network, stage: Stage, machine: Machine) -> Learner:
+    """One stage of a detector's training."""
+    machine.hold(network)
+    for name, weight in network.named_parameters():
+        weight.requires_grad_(".dfl." not in name)  # a fixed layer that turns bins into distances
+    criterion = yolo.Loss(network)
+
+    def loss(batch: Batch) -> Tensor:
+        with machine.autocast():
+            output = network(as_input(batch.images, machine.device))
+        return criterion(output, batch.targets.to(machine.device))
+
+    return Learner(network, build_optimisers(network, stage, machine), loss, stage)
 
 
 def _self_nesting(samples: Sequence[Sample], classes: Sequence[str], task: Task) -> Tensor:
