@@ -8,6 +8,7 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
+from dla_cli.defaults import STARTER_NAME
 from dla_cli.errors import DISK_FULL, DlaError, UsageError
 from dla_cli.workspace import Evaluation, Export, Recipe, Selection, Workspace
 from dla_cli.workspace.folders import set_aside
@@ -81,6 +82,8 @@ def _only_kind(workspace: Workspace, name: str) -> Kind:
     """A dataset takes the kept pages of its name with it."""
     names = _names(workspace)
     kinds = [kind for kind, own in names.items() if name in own]
+    if not kinds and name == STARTER_NAME:
+        raise DlaError("the starter is part of dla, and not of the workspace", "Its scores go with their dataset.")
     if not kinds:
         known = ", ".join(dict.fromkeys(other for own in names.values() for other in own)) or "none"
         raise DlaError(f"there is no dataset, model or run {name!r}", f"The names are: {known}.", workspace.root)

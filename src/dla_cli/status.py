@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from dla_cli.classes import DOCLAYNET
+from dla_cli.defaults import STARTER_NAME
+from dla_cli.models import STARTER
 from dla_cli.split.step import next_command
 from dla_cli.workspace import Dataset, Evaluation, Workspace, command_line
 from dla_cli.workspace.partials import Partial
@@ -20,7 +23,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
         }
         for name, dataset in manifest.datasets.items()
     ]
-    models = [
+    models = _starter(workspace) + [
         {
             "name": name,
             "task": model.task,
@@ -28,7 +31,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
             "classes": model.classes,
             "data": [text for text in model.recipe.inputs if not text.endswith(":val")],
             "stale": manifest.why_stale(model.recipe),
-            "evaluations": [_scores(workspace, one) for one in manifest.evaluations if one.model == name],
+            "evaluations": _evaluations(workspace, name),
         }
         for name, model in manifest.models.items()
     ]
@@ -42,12 +45,24 @@ def status(workspace: Workspace) -> dict[str, Any]:
     return state | {"next": _next(workspace)}
 
 
+def _starter(workspace: Workspace) -> list[dict[str, Any]]:
+    """The starter among the models, if it has been scored here."""
+    evaluations = _evaluations(workspace, STARTER_NAME)
+    facts = {"name": STARTER_NAME, "task": "aabb", "file": str(STARTER), "classes": list(DOCLAYNET)}
+    return [facts | {"data": [], "stale": None, "evaluations": evaluations}] if evaluations else []
+
+
+def _evaluations(workspace: Workspace, model: str) -> list[dict[str, Any]]:
+    return [_scores(workspace, one) for one in workspace.manifest.evaluations if one.model == model]
+
+
 def _scores(workspace: Workspace, evaluation: Evaluation) -> dict[str, Any]:
     return {
         "on": evaluation.on,
         "held_out": evaluation.held_out,
         "geometry": evaluation.recipe.parameters.get("geometry"),
         "refine": evaluation.recipe.parameters.get("refine"),
+        "mapped": bool(evaluation.recipe.parameters.get("map")),
         "stale": workspace.manifest.why_stale(evaluation.recipe),
         **evaluation.scores,
     }

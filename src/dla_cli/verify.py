@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from dla_cli.defaults import STARTER_NAME
 from dla_cli.errors import DlaError
 from dla_cli.page import Page
 from dla_cli.remove import Kind, dependents_of
@@ -111,7 +112,7 @@ def _retrain(workspace: Workspace, name: str) -> Repair:
 def _rescore(workspace: Workspace, evaluation: Evaluation) -> Repair:
     manifest, recipe = workspace.manifest, evaluation.recipe
     if manifest.can_rebuild(recipe):
-        is_there = evaluation.model in manifest.models or Path(evaluation.model).is_file()
+        is_there = evaluation.model in (*manifest.models, STARTER_NAME) or Path(evaluation.model).is_file()
         advice = "Score the model again." if is_there else f"Put {evaluation.model} back, and score it again."
         return Repair(advice, (*_refreshing_inputs(workspace, recipe), recipe.command))
     advice = f"{_BACKUP} Its pages cannot be made again, so otherwise remove them, and the scores with them."

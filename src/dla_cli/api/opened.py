@@ -46,7 +46,7 @@ class Model:
 
 @checked
 def open_model(model: StrPath | None = None, *, device: str | None = None, workspace: StrPath | None = None) -> Model:
-    """A model of the workspace, or a file. By default the newest detector, or without one the newest model."""
+    """A model of the workspace, `starter` or a file. By default the newest detector, or else the newest model."""
     from dla_cli.models import find_model
 
     found = find_model(text(model), workspace_root(workspace))

@@ -40,14 +40,21 @@ def predict(
     workspace: StrPath | None = None,
     reporter: Listener = None,
 ) -> Iterator[Page]:
-    """`dla predict`: the pages of images, PDFs and folders, or of `on`, with a model's blocks or shapes."""
+    """`dla predict`: the pages of images, PDFs and folders, or of `on`, with a model's blocks or shapes.
+
+    Where no model or workspace is named and there is no `./dla-work`, it takes the starter and says so.
+    """
+    from dla_cli.workspace import Selection, Workspace
+
     run = _Run(paths("files", files), on, dpi, name, force, cluster, workspace_root(workspace), Call(reporter))
+    if not (model or on or defaults.named_workspace(workspace) or Workspace(run.root, create=True).exists):
+        model = defaults.STARTER_NAME
+        run.call.announce(f"There is no workspace at {run.root}, so this uses the built-in starter detector.")
     opened = open_model(model, device=device, workspace=workspace)
     predictor: Any = opened.predictor
     if opened.is_shape:
         from dla_cli.augment.separator_step import refuse_masks
         from dla_cli.shape.predict import predict_shapes
-        from dla_cli.workspace import Selection, Workspace
 
         if on is not None:
             refuse_masks(Workspace(run.root), Selection.parse(on))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 EXAMPLE = """
 dla eval
 dla eval first second --on scene-test --geometry obb --fail-under map50=0.8
+dla eval starter --map classes.yaml
 dla eval shapes --fail-under accuracy=0.9
 dla eval --pred predicted.jsonl --truth labels/ --map classes.yaml
 """
@@ -30,7 +31,7 @@ def command(
             metavar="[MODEL]...",
             autocompletion=options.complete_model,
             show_default="the newest detector, else the newest model",
-            help="Models of the workspace, or their files. Each later one is compared with the first.",
+            help="Models of the workspace, `starter`, or files. Each later one is compared with the first.",
         ),
     ] = None,
     on: Annotated[

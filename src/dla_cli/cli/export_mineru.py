@@ -32,7 +32,7 @@ def command(
         typer.Argument(
             metavar="[MODEL]",
             autocompletion=complete_model,
-            help="A name or a .pt file; by default the newest detector.",
+            help="A name, `starter` or a .pt file; by default the newest detector.",
         ),
     ] = None,
     out: Annotated[

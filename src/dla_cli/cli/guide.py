@@ -6,7 +6,7 @@ import shlex
 from dla_cli.cli.output import show
 from dla_cli.cli.questions import agrees, ask
 from dla_cli.cli.status import show_status
-from dla_cli.defaults import workspace_root
+from dla_cli.defaults import STARTER_NAME, workspace_root
 from dla_cli.status import status
 from dla_cli.workspace import Workspace
 
@@ -21,8 +21,9 @@ def offer_next_step() -> list[str]:
     root = workspace_root()
     workspace = Workspace(root, create=True)
     state = status(workspace)
-    if not (root / "manifest.yaml").exists():
+    if not workspace.exists:
         show(f"There is no workspace at {root} yet.")
+        show(f"`dla predict FILE --model {STARTER_NAME}` needs none: it runs the built-in detector on an image or PDF.")
     show_status(root, state)
     show("`dla --help` lists the commands.")
     words = shlex.split(state["next"].removesuffix(" | dla order"))[1:]

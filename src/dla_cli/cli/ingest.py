@@ -17,6 +17,7 @@ from dla_cli.cli.options import (
     WorkspaceOption,
     Yes,
     complete_dataset,
+    complete_model,
 )
 from dla_cli.cli.output import show, show_json
 from dla_cli.cli.questions import confirm_replacing_labels
@@ -33,10 +34,16 @@ dla ingest demo:pages
 _SHOWN = 8
 
 
+def _complete_drafter(context: typer.Context, incomplete: str) -> list[str]:
+    return [name for name in ("pdf", *complete_model(context, "")) if name.startswith(incomplete)]
+
+
 def command(
     sources: Annotated[
         list[str],
-        typer.Argument(metavar="SRC...", help="Files, folders, zips, - for page JSON, demo:pages or demo:shapes."),
+        typer.Argument(
+            metavar="SRC...", help="Files, folders, zips, - for page JSON, demo:pages, demo:varied or demo:shapes."
+        ),
     ],
     name: Annotated[
         str, typer.Option(autocompletion=complete_dataset, help="The dataset to add to.")
@@ -55,7 +62,11 @@ def command(
     map: MapFile = None,
     prelabel: Annotated[
         str | None,
-        typer.Option(metavar="pdf|MODEL", help="Draft labels for unlabelled pages, from a PDF's text or a detector."),
+        typer.Option(
+            metavar="pdf|MODEL",
+            autocompletion=_complete_drafter,
+            help="Draft labels for unlabelled pages, from a PDF's text or a detector, such as `starter`.",
+        ),
     ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Let these labels replace another source's.")] = False,
     yes: Yes = False,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dla_cli.api import choices
-from dla_cli.defaults import workspace_root
+from dla_cli.defaults import STARTER_NAME, WORKSPACE, workspace_root
 from dla_cli.errors import DlaError
 from dla_cli.page import DEFAULT_MIN_SCORE
 
@@ -37,13 +37,25 @@ def complete_selection(context: typer.Context, incomplete: str) -> list[str]:
 
 
 def complete_model(context: typer.Context, incomplete: str) -> list[str]:
-    """Model names."""
-    return [name for name in _manifest(context).models if name.startswith(incomplete)]
+    """Model names, the starter's among them."""
+    return [name for name in (*_manifest(context).models, STARTER_NAME) if name.startswith(incomplete)]
 
 
-WorkspaceOption = Annotated[
-    Path, typer.Option("--workspace", "-w", envvar="DLA_WORKSPACE", metavar="DIR", help="The workspace folder.")
-]
+def complete_stored(context: typer.Context, incomplete: str) -> list[str]:
+    """The names of the workspace's own datasets and models."""
+    manifest = _manifest(context)
+    return sorted(name for name in {*manifest.datasets, *manifest.models} if name.startswith(incomplete))
+
+
+def _workspace(show_default: bool | str) -> object:
+    purpose = "The workspace folder."
+    return typer.Option(
+        "--workspace", "-w", envvar="DLA_WORKSPACE", metavar="DIR", show_default=show_default, help=purpose
+    )
+
+
+WorkspaceOption = Annotated[Path, _workspace(show_default=True)]
+NamedWorkspace = Annotated[Path | None, _workspace(show_default=f"{WORKSPACE}, if it is there")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only results and errors.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
 Jobs = Annotated[

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from dla_cli import api, defaults
+from dla_cli import api
 from dla_cli.cli.calling import call
 from dla_cli.cli.options import (
     Cluster,
@@ -14,10 +14,10 @@ from dla_cli.cli.options import (
     Force,
     Jobs,
     MinScore,
+    NamedWorkspace,
     On,
     Quiet,
     StoreAs,
-    WorkspaceOption,
     complete_model,
 )
 from dla_cli.cli.output import show_pages
@@ -36,8 +36,8 @@ def command(
         typer.Option(
             metavar="NAME|FILE",
             autocompletion=complete_model,
-            show_default="the newest detector",
-            help="A detector or shape model.",
+            show_default="the newest detector; with no workspace, starter",
+            help="A detector or shape model. `starter` is the built-in detector.",
         ),
     ] = None,
     min_score: MinScore = None,
@@ -49,7 +49,7 @@ def command(
     device: Device = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
-    workspace: WorkspaceOption = defaults.WORKSPACE,
+    workspace: NamedWorkspace = None,
     quiet: Quiet = False,
 ) -> None:
     """Find the blocks on images and PDFs with a trained detector, or each page's shape with a shape model."""

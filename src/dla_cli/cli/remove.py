@@ -9,7 +9,7 @@ from dla_cli import api, defaults
 from dla_cli.api import choices
 from dla_cli.cli import questions
 from dla_cli.cli.calling import call
-from dla_cli.cli.options import Json, Quiet, WorkspaceOption, Yes, complete_dataset, complete_model
+from dla_cli.cli.options import Json, Quiet, WorkspaceOption, Yes, complete_stored
 from dla_cli.cli.output import here, show, show_json
 
 if TYPE_CHECKING:
@@ -23,12 +23,10 @@ dla remove yolo11n-1 --kind model --yes
 _WORDS = {"dataset": "dataset", "model": "model", "run": "the unfinished run", "partial": "the kept pages of"}
 
 
-def _complete(context: typer.Context, incomplete: str) -> list[str]:
-    return sorted({*complete_dataset(context, incomplete), *complete_model(context, incomplete)})
-
-
 def command(
-    name: Annotated[str, typer.Argument(autocompletion=_complete, help="A dataset, a model or an unfinished run.")],
+    name: Annotated[
+        str, typer.Argument(autocompletion=complete_stored, help="A dataset, a model or an unfinished run.")
+    ],
     kind: Annotated[
         choices.Kind | None,
         typer.Option(help="Which, if several have the name. `partial` is an interrupted step's kept pages."),

@@ -80,13 +80,14 @@ def _show_datasets(datasets: list[dict[str, Any]]) -> None:
 def _show_models(models: list[dict[str, Any]], metrics: dict[str, str]) -> None:
     rows: list[list[object]] = []
     for model in models:
-        first = [model["name"], model["task"], ", ".join(model["data"])]
+        first = [model["name"], model["task"], ", ".join(model["data"]) or "built-in pages"]
         for scores in model["evaluations"]:
             remarks = {
                 "not held out": scores["held_out"] is False,
                 "perhaps seen": scores["held_out"] is None,
                 "unrefined": scores["refine"] is False,
                 str(scores["geometry"]): scores["geometry"] not in ("box", None),
+                "mapped": scores["mapped"],
                 "stale": scores["stale"],
             }
             on = ", ".join([scores["on"], *(remark for remark, applies in remarks.items() if applies)])

@@ -43,7 +43,7 @@ def command(
             metavar="NAME|FILE",
             autocompletion=complete_model,
             show_default="the newest detector, else the newest model",
-            help="A detector or a shape model.",
+            help="A detector or a shape model. `starter` is the built-in detector.",
         ),
     ] = None,
     strategy: Annotated[

@@ -1,8 +1,9 @@
 """Bringing the truth and the predictions to one set of classes."""
 
+import json
 from collections.abc import Iterable, Sequence
 
-from dla_cli.classes import ClassMap, normal
+from dla_cli.classes import ClassMap, normal, roles_of
 from dla_cli.errors import DlaError
 from dla_cli.evaluate.tasks import Task
 from dla_cli.page import Page
@@ -71,10 +72,21 @@ def check_shared_classes(
             f"{name} has no class in common with the truth: it has {listed(predicted)}; the truth has {listed(true)}"
         )
         ignoring = '; `"*": region` ignores classes' if task == "detect" else ""
-        raise DlaError(cause, f'Give --map FILE, with one `"label": class` a line{ignoring}.')
+        raise DlaError(cause, f'Give --map FILE, with one `"label": class` a line{ignoring}.{_hint(predicted, true)}')
     if lacking:
         effect = "those regions count as missed" if task == "detect" else "those pages count as wrong"
-        reporter.note(f"{name} has no {listed(lacking)}: {effect}. --map renames classes.")
+        reporter.note(f"{name} has no {listed(lacking)}: {effect}. --map renames classes.{_hint(predicted, true)}")
+
+
+def _hint(predicted: Sequence[str], true: Sequence[str]) -> str:
+    """A sentence with the rules that would join unmatched classes of one role, if there are any."""
+    matched = set(map(normal, predicted)) & set(map(normal, true))
+    ours, theirs = (
+        {label: role for label, role in roles_of(labels).items() if role and normal(label) not in matched}
+        for labels in (predicted, true)
+    )
+    rules = {label: other for label, role in ours.items() for other in theirs if theirs[other] == role}
+    return f" By their names, the file could start as {json.dumps(rules, ensure_ascii=False)}." if rules else ""
 
 
 def listed(names: Sequence[object], most: int = 12) -> str:

@@ -116,8 +116,9 @@ def _truth(
 
 
 def _unseen(pages: _Roots, runners: list[Runner], on: Selection, reporter: Reporter) -> _Roots:
-    kept = {index: roots for index, roots in pages.items() if all(roots.isdisjoint(one.seen) for one in runners)}
-    who = " or ".join(one.name for one in runners if any(roots & one.seen for roots in pages.values()))
+    seen = {one.name: one.seen for one in runners if one.seen}
+    kept = {index: roots for index, roots in pages.items() if all(map(roots.isdisjoint, seen.values()))}
+    who = " or ".join(name for name, own in seen.items() if any(roots & own for roots in pages.values()))
     how = "in training or validation, itself or through a page made from it"
     if not kept:
         remedy = "Name other pages with --on, or add --include-seen for scores that are marked as not held out."
@@ -129,7 +130,7 @@ def _unseen(pages: _Roots, runners: list[Runner], on: Selection, reporter: Repor
 
 
 def _count_seen(runner: Runner, pages: Iterable[frozenset[str]], reporter: Reporter) -> int | None:
-    if runner.seen:
+    if runner.seen is not None:
         return sum(not roots.isdisjoint(runner.seen) for roots in pages)
     reporter.note(f"{runner.name} does not record its training pages, so it is not known whether these are held out.")
     return None

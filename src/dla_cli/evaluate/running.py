@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dla_cli.errors import DlaError
 from dla_cli.images import Pixels, read_image
-from dla_cli.models import ModelFile
+from dla_cli.models import STARTER, ModelFile
 from dla_cli.page import Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace.streams import Source
@@ -19,11 +19,11 @@ Images = dict[int, tuple[_Id, Path]]
 
 @dataclass(frozen=True)
 class Runner:
-    """`seen` holds the fingerprints of the real pages behind the model's training and validation."""
+    """`seen` holds the fingerprints of the real pages behind the model's training and validation, if known."""
 
     name: str
     classes: Collection[str]
-    seen: frozenset[str]
+    seen: frozenset[str] | None
     predict: Callable[[Sequence[Source], Reporter], Iterator[Page]]
     is_oriented: bool = False
 
@@ -46,7 +46,7 @@ def detector_runner(
 
     _, detector = open_detector(model.name, workspace, device)
     predict = partial(predict_pages, detector, min_score=min(min_score, SCORING_FLOOR), refine=refine, jobs=jobs)
-    seen = frozenset([*detector.trained_on, *detector.validated_on])
+    seen = frozenset([*detector.trained_on, *detector.validated_on]) or (frozenset() if model.path == STARTER else None)
     return Runner(model.name, detector.classes, seen, predict, detector.task == "obb")
 
 
@@ -55,7 +55,7 @@ def shape_runner(model: ModelFile, device: str | None, jobs: int | None) -> Runn
     from dla_cli.shape.predict import ShapePredictor, predict_shapes
 
     classifier = ShapePredictor.open(model.path, device)
-    seen = frozenset([*classifier.facts.trained_on, *classifier.facts.validated_on])
+    seen = frozenset([*classifier.facts.trained_on, *classifier.facts.validated_on]) or None
     return Runner(model.name, classifier.facts.classes, seen, partial(predict_shapes, classifier, jobs=jobs))
 
 

@@ -63,13 +63,13 @@ def _scores(evaluations: Sequence[Evaluation]) -> str:
         )
         for one in evaluations
     ]
-    return "From `dla eval`, on held-out pages, in the model's own classes:\n\n" + _table(
-        ("Pages", "Geometry", *keys), rows
-    )
+    title = "From `dla eval`, on held-out pages, in the model's own classes unless they were mapped:"
+    return f"{title}\n\n" + _table(("Pages", "Geometry", *keys), rows)
 
 
 def _how(parameters: dict[str, Any]) -> str:
-    return _text(str(parameters.get("geometry", "box"))) + ", unrefined" * (parameters.get("refine") is False)
+    remarks = ", unrefined" * (parameters.get("refine") is False) + ", mapped" * bool(parameters.get("map"))
+    return _text(str(parameters.get("geometry", "box"))) + remarks
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

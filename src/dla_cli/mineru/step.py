@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from dla_cli.defaults import STARTER_NAME
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.mineru import swapping
 from dla_cli.mineru.folder import MODELS, README, links_to, require_free, write_folder
@@ -42,7 +43,7 @@ class ExportOptions:
 def export_mineru(
     model: str | None, root: Path, options: ExportOptions | None = None, reporter: Reporter | None = None
 ) -> dict[str, Any]:
-    """Export a detector of the workspace at `root`, by default the newest, or a `.pt` file. Returns the summary."""
+    """Export a detector of the workspace at `root`, by default the newest; or the starter, or a `.pt` file."""
     options, reporter = options or ExportOptions(), reporter or Reporter()
     generation = generation_of(options.mineru_version)
     theirs = Installation.find(generation, options.mineru_models)
@@ -123,7 +124,7 @@ def _usual_direction(pages: list[Page]) -> Direction:
 
 
 def _held_out(workspace: Workspace | None, model: str) -> list[Evaluation]:
-    if workspace is None or model not in workspace.manifest.models:
+    if workspace is None or model not in (*workspace.manifest.models, STARTER_NAME):
         return []
     manifest = workspace.manifest
     return [e for e in manifest.evaluations if e.model == model and e.held_out and not manifest.why_stale(e.recipe)]

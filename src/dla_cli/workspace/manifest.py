@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
+from dla_cli.defaults import STARTER_NAME
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.files import digest, read_yaml
 from dla_cli.page import SPLITS, Split
 
 FORMAT = 2
 UNSPLIT = "none"
-BUILT_IN_STARTS = ("published", "random", "starter")
+BUILT_IN_STARTS = ("published", "random", STARTER_NAME)
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 

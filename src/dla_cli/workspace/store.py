@@ -39,7 +39,7 @@ class Workspace:
         """Open a workspace. With `create` it may be missing, and the first commit makes it."""
         self.root = Path(root)
         self.manifest = self._read()
-        if self._manifest_file.exists():
+        if self.exists:
             return
         self._refuse_if_the_manifest_is_lost()
         if not create:
@@ -53,18 +53,23 @@ class Workspace:
             raise DlaError(cause, "Name a new or empty folder with -w.", self.root)
 
     @property
+    def exists(self) -> bool:
+        """Whether anything has ever been committed."""
+        return self._manifest_file.exists()
+
+    @property
     def _manifest_file(self) -> Path:
         return self.root / "manifest.yaml"
 
     def _refuse_if_the_manifest_is_lost(self) -> None:
         """A new manifest would name none of the datasets, and so have them all deleted."""
         has_pages = any(self.root.glob("datasets/*/pages-*.jsonl"))
-        if has_pages and not (self.root / FIRST_COMMIT).exists() and not self._manifest_file.exists():
+        if has_pages and not (self.root / FIRST_COMMIT).exists() and not self.exists:
             remedy = "Restore it from a backup, or name another workspace with -w."
             raise DlaError("it is missing, though the workspace holds datasets", remedy, self._manifest_file)
 
     def _read(self) -> Manifest:
-        return Manifest.read(self._manifest_file) if self._manifest_file.exists() else Manifest()
+        return Manifest.read(self._manifest_file) if self.exists else Manifest()
 
     def dataset(self, name: str) -> Dataset:
         """A dataset's record, stale or not."""
@@ -193,7 +198,7 @@ class Workspace:
             self._refuse_if_the_manifest_is_lost()
             manifest = self._read()
             refuse_strays(self.root, manifest)
-            (self.root / (COMMITTING if self._manifest_file.exists() else FIRST_COMMIT)).touch()
+            (self.root / (COMMITTING if self.exists else FIRST_COMMIT)).touch()
             evaluations = list(manifest.evaluations)
             try:
                 yield manifest
@@ -215,7 +220,7 @@ class Workspace:
 
     def tidy(self) -> None:
         """Delete what killed commands left, unless another command is committing or the workspace is read-only."""
-        if self._manifest_file.exists():
+        if self.exists:
             with suppress(Timeout, OSError):
                 with FileLock(self.root / ".lock", timeout=0):
                     manifest = self._read()
