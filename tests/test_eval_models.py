@@ -27,6 +27,7 @@ class KnowingDetector:
     classes: tuple = ("title", "text")
     task: str = "aabb"
     score: float = 0.9
+    device: str = "cpu"
 
     def predict(self, pixels, min_score=0.25, refine=True):
         blocks = []
@@ -45,10 +46,11 @@ def detectors(monkeypatch):
     known = {"first": KnowingDetector()}
 
     def find_model(name, workspace):
-        return ModelFile(name or list(known)[-1], Path("model.pt"))
+        name = name or list(known)[-1]
+        return ModelFile(name, Path(name))
 
     monkeypatch.setattr("dla_cli.evaluate.models.find_model", find_model)
-    monkeypatch.setattr("dla_cli.detect.predict.open_detector", lambda name, *_: (name, known[name]))
+    monkeypatch.setattr("dla_cli.detect.predictor.Predictor.open", lambda path, device: known[str(path)])
     return known
 
 

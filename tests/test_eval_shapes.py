@@ -4,11 +4,11 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from builders import drawn_page, store
 
-from dla_cli.evaluate.running import Runner
 from dla_cli.evaluate.stored import read_details
 from dla_cli.images import encode, fingerprint, read_image
 from dla_cli.workspace import Workspace
@@ -27,21 +27,21 @@ def shaped(index, shape):
 def model(monkeypatch):
     """`model(name, answers)` makes the file of a shape model that gives each page the answer at its position."""
     store("dla-work", [shaped(*pair) for pair in enumerate(TRUTH)])
-    runners = {}
+    known = {}
 
     def make(name, answers, seen=2):
-        def predict(sources, reporter):
-            for page, pixels in (source.read() for source in sources):
-                assert page.shape is None
-                shape = answers[MARKS.index(fingerprint(pixels))]
-                yield page.but(shape=shape, shape_scores=dict.fromkeys(answers, 0.1) | {shape: 0.7})
+        def predict(pixels, page):
+            assert page.shape is None
+            shape = answers[MARKS.index(fingerprint(pixels))]
+            return {shape: 0.7} | {other: 0.1 for other in answers if other != shape}
 
         file = f"{name}.safetensors"
         Path(file).touch()
-        runners[file] = Runner(file, set(answers), frozenset(MARKS[:seen]), predict)
+        lineage = {"trained_on": frozenset(MARKS[:seen]), "validated_on": frozenset()}
+        known[file] = SimpleNamespace(classes=sorted(set(answers)), predict=predict, **lineage)
         return file
 
-    monkeypatch.setattr("dla_cli.evaluate.models.shape_runner", lambda file, *_: runners[file.name])
+    monkeypatch.setattr("dla_cli.shape.predict.ShapePredictor.open", lambda path, device: known[str(path)])
     return make
 
 

@@ -43,6 +43,23 @@ def abc():
     pictures("src/a.png", "src/b.png", "src/c.png")
 
 
+def test_only_the_word_unlabelled_withdraws_a_shape_and_older_files_do_not_undo_that(dla, abc):
+    def ingest(table, shape, *options, code=0):
+        Path(table).write_text(f"file,shape\n{'images' if '/' in table else 'src'}/a.png,{shape}\n")
+        result = dla("ingest", Path(table).parent if "/" in table else table, *options, code=code)
+        return shapes()["a"], result.stderr
+
+    assert ingest("first.csv", "C")[0] == ingest("first.csv", "", "--replace")[0] == "C"
+    kept, message = ingest("other.csv", "unlabelled", code=3)
+    assert kept == "C" and "'C', not 'unlabelled'" in message
+
+    dla("export", "--to", "shapes", "-o", "out")
+    assert ingest("out/shapes.csv", "Unlabelled")[0] is None
+    assert ingest("first.csv", "C")[0] is None
+    assert ingest("other.csv", "O")[0] == ingest("out/shapes.csv", "unlabelled")[0] == "O"
+    assert ingest("other.csv", "unlabelled")[0] is None
+
+
 @pytest.mark.parametrize(
     "table",
     [

@@ -163,6 +163,13 @@ def test_draws_on_white_or_on_the_pdf(dla):
     assert np.ptp(blank) == 0 < np.ptp(white[40:70, 690:710])  # the title's number
 
 
+def test_drawing_cleans_up_after_a_killed_run(dla):
+    Path("out/.dla-draft-0123abcd").mkdir(parents=True)
+    Path("out/.dla-draft-0123abcd.lock").touch()
+    dla("order", "--draw", "out", stdin='{"blocks": []}')
+    assert [file.name for file in Path("out").iterdir()] == ["0001-page.order.png"]
+
+
 def test_draws_the_same_at_any_jobs(dla):
     lines = "\n".join(
         json.dumps({"id": n, "width": 9, "height": 1, "blocks": [{"bbox": [n, 0, n + 1, 1]}]}) for n in range(5)

@@ -28,8 +28,8 @@ from dla_cli.shape import network
 from dla_cli.shape.batches import draw_evenly, stretched
 from dla_cli.shape.classifier import Classifier
 from dla_cli.shape.predict import ShapePredictor
-from dla_cli.split.step import next_command
 from dla_cli.workspace import Workspace
+from dla_cli.workspace.advice import next_for_pages
 
 SMALL = ("--task", "shape", "--model", "test_resnet", "--init", "random", "-j", 1)
 
@@ -202,7 +202,7 @@ def test_the_next_step_of_pages_with_both_kinds_of_labels_follows_the_newest_mod
     both = store("both", [(page.but(labels="given", blocks=[block]), pixels) for page, pixels in labelled_pages()])
     for task, step in (("aabb", "dla synth"), ("shape", "dla augment")):
         both.manifest.models[task] = shaped.model()[1].model_copy(update={"task": task})
-        assert next_command(both, "real").startswith(step)
+        assert next_for_pages(both, "real").startswith(step)
 
 
 def test_too_few_labels_are_explained(dla):

@@ -1,6 +1,9 @@
 """The detector that comes with `dla`."""
 
 import json
+import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -96,6 +99,19 @@ def test_it_drafts_suggests_and_stores_under_its_name(dla, picture):
     dla("predict", "--on", "real", "--model", "starter", "--name", "drafts")
     manifest = Workspace().manifest
     assert not manifest.models and manifest.can_rebuild(manifest.datasets["drafts"].recipe)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_file_names_that_are_not_utf8_are_recorded(dla, workspace):
+    model, rules, pages = (Path(os.fsdecode(b"caf\xe9" + suffix)) for suffix in (b".pt", b".yaml", b".jsonl"))
+    shutil.copyfile(STARTER, model)
+    rules.write_text("text: body")
+    dla("eval", model, "--map", rules)
+    pages.write_text(dla("predict", "--on", "real", "--model", model, "--name", "drafts").stdout)
+    dla("order", pages, "--name", "ordered")
+    dla("ingest", pages, "--name", "again", "--prelabel", model)
+    manifest = Workspace().manifest
+    assert all("caf\ufffd" in one.recipe.command for one in (*manifest.evaluations, *[*manifest.datasets.values()][1:]))
 
 
 def test_completion_offers_it_as_a_model_only(dla_process, workspace):

@@ -19,7 +19,8 @@ from dla_cli.page import Block, Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import DatasetDraft, Recipe, Selection, Workspace, already_built, command_line
 from dla_cli.workspace.lineage import held_out, training_pages, with_roots
-from dla_cli.workspace.streams import file_sources, stored_sources, storing
+from dla_cli.workspace.storing import storing
+from dla_cli.workspace.streams import file_sources, stored_sources
 
 ROOT = Path("dla-work")
 INGEST = Recipe(step="ingest", command="dla ingest")

@@ -1,10 +1,12 @@
 """Errors that users can act on. Each carries the exit code of the public contract."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+R = TypeVar("R")
 
 PARTIAL = 3
 INTERRUPTED = 130
@@ -87,3 +89,17 @@ def explaining() -> Iterator[None]:
         raise DlaError(error.strerror or str(error), "Check the path and its permissions.", error.filename) from error
     except MemoryError as error:
         raise DlaError("out of memory", "Lower --jobs, or work on fewer or smaller pages.") from error
+
+
+def or_error(function: Callable[..., R], *arguments: Any) -> R | DlaError:
+    """What the function returns, or the `DlaError` that it raises: in a map, one bad input then stops no other."""
+    try:
+        return function(*arguments)
+    except DlaError as error:
+        return error
+
+
+def listed(names: Sequence[object], most: int = 12) -> str:
+    """Names for a message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more or "none"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,6 +60,11 @@ def _check_structure(events: Iterable[Any]) -> None:
                 raise ValueError(f"it is nested past the limit of {MAX_NESTING} levels")
             keys.append({} if isinstance(event, yaml.MappingStartEvent) else None)
             counts.append(0)
+
+
+def as_utf8(name: str) -> str:
+    """A file name that JSON and YAML can hold, even if its bytes are not UTF-8."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", name)
 
 
 def unreadable(path: Path, error: OSError) -> DlaError:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dla_cli.defaults import STARTER_NAME
 from dla_cli.errors import DlaError
+from dla_cli.files import as_utf8
 from dla_cli.workspace import Workspace
 
 STARTER = Path(__file__).parent / "detect" / "starter.pt"
@@ -38,7 +39,7 @@ def find_model(model: str | None, workspace: Path) -> ModelFile:
     if model is not None and names_a_file(model):
         if not Path(model).is_file():
             raise DlaError("there is no such model file", "Check the path, or name a model from `dla status`.", model)
-        return ModelFile(model, Path(model))
+        return ModelFile(as_utf8(model), Path(model))
     try:
         opened = Workspace(workspace)
         detectors = (name for name, record in reversed(opened.manifest.models.items()) if record.task != "shape")

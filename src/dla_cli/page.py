@@ -23,6 +23,11 @@ Box = tuple[Number, Number, Number, Number]
 Point = tuple[Number, Number]
 
 
+def page_id(stem: str, number: int | None) -> str:
+    """The id of a file's page: `report-0003`, or the bare stem for a file that is one image."""
+    return stem if number is None else f"{stem}-{number:04d}"
+
+
 class _Open(BaseModel):
     """Unknown keys pass through."""
 
@@ -71,6 +76,12 @@ class Block(_Open):
             return list(self.polygon)
         left, top, right, bottom = self.box
         return [(left, top), (right, top), (right, bottom), (left, bottom)]
+
+    def stretched(self, across: float, down: float) -> Self:
+        """The block with its coordinates multiplied."""
+        left, top, right, bottom = self.box
+        polygon = self.polygon and [(x * across, y * down) for x, y in self.polygon]
+        return self.but(bbox=(left * across, top * down, right * across, bottom * down), polygon=polygon)
 
 
 class Origin(_Open):

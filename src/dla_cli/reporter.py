@@ -29,6 +29,14 @@ class Reporter:
         """An input that could not be used while the rest goes on. The command then exits with 3."""
         self.skipped.append(error)
 
+    def usable(self, results: Iterable[T | DlaError]) -> Iterator[T]:
+        """The results of a map over `or_error`, with the errors skipped."""
+        for result in results:
+            if isinstance(result, DlaError):
+                self.skip(result)
+            else:
+                yield result
+
     @contextmanager
     def progress(self, title: str, total: float | None) -> Iterator[Callable[[float], None]]:
         """Long work. Call the yielded function with the amount done so far."""

@@ -1,6 +1,5 @@
 """A model that is opened once, and called on arrays."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,21 +7,14 @@ from dla_cli.api.arguments import AS_GIVEN, Share, StrPath, checked, text
 from dla_cli.defaults import workspace_root
 from dla_cli.errors import UsageError
 from dla_cli.page import DEFAULT_MIN_SCORE, Page
+from dla_cli.predict import OpenModel
 
 if TYPE_CHECKING:
-    from dla_cli.detect.predictor import Predictor
     from dla_cli.images import Pixels
-    from dla_cli.shape.predict import ShapePredictor
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(OpenModel):
     """A detector or a shape model, from `open_model`. Threads can share it, and it pickles as its path."""
-
-    name: str
-    classes: list[str]
-    is_shape: bool
-    predictor: "Predictor | ShapePredictor" = field(repr=False)
 
     @checked
     def predict(
@@ -49,16 +41,7 @@ def open_model(model: StrPath | None = None, *, device: str | None = None, works
     """A model of the workspace, `starter` or a file. By default the newest detector, or else the newest model."""
     from dla_cli.models import find_model
 
-    found = find_model(text(model), workspace_root(workspace))
-    if found.is_shape:
-        from dla_cli.shape.predict import ShapePredictor
-
-        classifier = ShapePredictor.open(found.path, device)
-        return Model(found.name, classifier.facts.classes, True, classifier)
-    from dla_cli.detect.predictor import Predictor
-
-    detector = Predictor.open(found.path, device)
-    return Model(found.name, detector.classes, False, detector)
+    return Model.open(find_model(text(model), workspace_root(workspace)), device)
 
 
 @checked

@@ -13,7 +13,7 @@ from dla_cli.api.calls import Call, Listener
 from dla_cli.api.opened import open_model
 from dla_cli.defaults import workspace_root
 from dla_cli.errors import UsageError
-from dla_cli.page import DEFAULT_DPI, DEFAULT_MIN_SCORE, Direction, Page
+from dla_cli.page import DEFAULT_DPI, Direction, Page
 from dla_cli.reporter import Reporter
 from dla_cli.suggest import Strategy
 
@@ -45,26 +45,17 @@ def predict(
     Where no model or workspace is named and there is no `./dla-work`, it takes the starter and says so.
     """
     from dla_cli.workspace import Selection, Workspace
+    from dla_cli.workspace.lineage import refuse_masks
 
     run = _Run(paths("files", files), on, dpi, name, force, cluster, workspace_root(workspace), Call(reporter))
     if not (model or on or defaults.named_workspace(workspace) or Workspace(run.root, create=True).exists):
         model = defaults.STARTER_NAME
         run.call.announce(f"There is no workspace at {run.root}, so this uses the built-in starter detector.")
     opened = open_model(model, device=device, workspace=workspace)
-    predictor: Any = opened.predictor
-    if opened.is_shape:
-        from dla_cli.augment.separator_step import refuse_masks
-        from dla_cli.shape.predict import predict_shapes
-
-        if on is not None:
-            refuse_masks(Workspace(run.root), Selection.parse(on))
-        min_score = min_score or 0.0
-        find = partial(predict_shapes, predictor, min_score=min_score, jobs=jobs)
-    else:
-        from dla_cli.detect.predict import predict_pages
-
-        min_score = DEFAULT_MIN_SCORE if min_score is None else min_score
-        find = partial(predict_pages, predictor, min_score=min_score, refine=not no_refine, jobs=jobs)
+    if opened.is_shape and on is not None:
+        refuse_masks(Workspace(run.root), Selection.parse(on))
+    min_score = opened.default_min_score if min_score is None else min_score
+    find = partial(opened.pages, min_score=min_score, refine=not no_refine, jobs=jobs)
     return run.pages("predict", find, {"model": opened.name, "min_score": min_score, "no_refine": no_refine})
 
 
@@ -170,9 +161,9 @@ class _Run:
 
     def pages(self, step: str, find: _Find, options: dict[str, Any]) -> Iterator[Page]:
         """What `find` makes of the sources. `options` are the step's own, for the recipe."""
-        from dla_cli.formats.scans import as_text
         from dla_cli.workspace import Recipe, Selection, Workspace, command_line
-        from dla_cli.workspace.streams import file_sources, require_some, stored_sources, storing
+        from dla_cli.workspace.storing import storing
+        from dla_cli.workspace.streams import file_sources, require_some, stored_sources
 
         sources: Iterable[Source]
         call, total = self.call, None
@@ -186,7 +177,7 @@ class _Run:
             inputs, total = stored.inputs, len(stored)
         pages = require_some(find(sources, call), call)
         if self.name is not None:
-            command = as_text(command_line(step, self.files, on=self.on, **options, name=self.name))
+            command = command_line(step, self.files, on=self.on, **options, name=self.name)
             recipe = Recipe(step=step, command=command, parameters=options, inputs=inputs)
             pages = storing(pages, Workspace(self.root, create=True), self.name, recipe, force=self.force)
         return call.stream(call.track(pages, "Pages", total), stored_as=self.name, cluster=self.cluster)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from dla_cli.errors import DlaError
-from dla_cli.files import digest, unreadable
-from dla_cli.formats.scans import as_text, walk
+from dla_cli.errors import DlaError, or_error
+from dla_cli.files import as_utf8, digest, unreadable
+from dla_cli.formats.scans import walk
 from dla_cli.images import IMAGE_SUFFIXES, encode, fit, read_image
 from dla_cli.parallel import parallel_map
 from dla_cli.reporter import Reporter
@@ -27,7 +28,7 @@ def find_backgrounds(paths: Iterable[Path]) -> list[Background]:
         files = [file for file in walk(path) if file.suffix.lower() in IMAGE_SUFFIXES] if path.is_dir() else [path]
         if not files:
             raise DlaError("the folder has no images", "Give --backgrounds a folder of JPEG or PNG pictures.", path)
-        found += [Background(as_text(file.name), file) for file in files]
+        found += [Background(as_utf8(file.name), file) for file in files]
     return found
 
 
@@ -47,21 +48,12 @@ def reduce_backgrounds(
 ) -> list[Background]:
     """Copies in `folder` that are at most `size` long. A picture that will not decode is skipped and named."""
 
-    def reduce(index: int) -> Background | DlaError:
-        try:
-            pixels = read_image(backgrounds[index].file)
-        except DlaError as error:
-            return error
-        file = folder / f"{index}.jpg"
+    def reduce(index: int) -> Background:
+        pixels, file = read_image(backgrounds[index].file), folder / f"{index}.jpg"
         file.write_bytes(encode(fit(pixels, min(size, max(pixels.shape[:2])))))
         return Background(backgrounds[index].name, file)
 
-    usable = []
-    for result in parallel_map(reduce, range(len(backgrounds)), jobs, threads=True):
-        if isinstance(result, DlaError):
-            reporter.skip(result)
-        else:
-            usable.append(result)
+    usable = list(reporter.usable(parallel_map(partial(or_error, reduce), range(len(backgrounds)), jobs, threads=True)))
     if backgrounds and not usable:
         raise DlaError("none of the backgrounds could be read", "Correct them as each message above says.")
     return usable

@@ -10,33 +10,19 @@ import numpy as np
 from dla_cli import defaults
 from dla_cli.augment.separators import SIDE, View, reflections
 from dla_cli.augment.sources import Augmented, check_amounts, default_name, source_pages
-from dla_cli.errors import DlaError
+from dla_cli.errors import DlaError, or_error
 from dla_cli.images import Pixels, encode, fit, read_image, resize
+from dla_cli.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.page import Block, Page
 from dla_cli.parallel import one_opencv_thread, parallel_map, write_again
-from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
 from dla_cli.shapes import SHAPES, are_known
-from dla_cli.workspace import DatasetDraft, Recipe, Selection, Workspace, already_built, command_line
+from dla_cli.workspace import DatasetDraft, Recipe, Workspace, already_built, command_line
 from dla_cli.workspace.drafts import SHEET
-from dla_cli.workspace.manifest import sources_of
+from dla_cli.workspace.lineage import refuse_masks
+from dla_cli.workspace.manifest import MASKS
 
-PRESET = "separators"
 _TILE = 448
-
-
-def view_of(recipe: Recipe) -> View | None:
-    """What was done to the pages of a dataset from this step; None for any other dataset."""
-    return View(**recipe.parameters["view"]) if recipe.parameters.get("preset") == PRESET else None
-
-
-def refuse_masks(workspace: Workspace, selection: Selection) -> None:
-    """Refuse masks, and pages made from them: a shape model would mask them again, and a detector finds no text."""
-    for name in (selection.dataset, *sorted(workspace.manifest.ancestors(workspace.dataset(selection.dataset).recipe))):
-        recipe = workspace.dataset(name).recipe
-        if view_of(recipe):
-            cause = f"the pages of {selection} are masked already, and this takes raw pages"
-            raise DlaError(cause, f"Name {sources_of(recipe)[0]}, which the masks were made from.")
 
 
 def mask_pages(
@@ -58,10 +44,10 @@ def mask_pages(
     check_amounts(count, size)
     selection, inputs, pages = source_pages(workspace, source, lambda page: page.given_shape is not None, reporter)
     refuse_masks(workspace, selection)
-    name = name or default_name(PRESET, selection)
+    name = name or default_name(MASKS, selection)
     flags = {"no_mask": not mask, "no_reflect": not reflect, "n": count}
-    command = command_line("augment", [selection], preset=PRESET, **flags, size=size, seed=seed, name=name)
-    parameters = {"preset": PRESET, "view": asdict(view), "reflect": reflect, "n": count}
+    command = command_line("augment", [selection], preset=MASKS, **flags, size=size, seed=seed, name=name)
+    parameters = {"preset": MASKS, "view": asdict(view), "reflect": reflect, "n": count}
     recipe = Recipe(step="augment", command=command, parameters=parameters, seed=seed, inputs=inputs)
     if existing := already_built(workspace, name, recipe, force=force):
         return Augmented(name, existing, is_new=False)
@@ -70,13 +56,9 @@ def mask_pages(
         reflect = False
     with DatasetDraft.open(workspace, name, recipe) as draft, one_opencv_thread():
         tasks = ((index, page, workspace.image(page)) for index, page in enumerate(pages))
-        results = parallel_map(partial(_copies, view, reflect, draft.images), tasks, jobs, threads=True, portable=True)
-        made: list[Page] = []
-        for result in reporter.track(results, "Masking", len(pages)):
-            if isinstance(result, DlaError):
-                reporter.skip(result)
-            else:
-                made += result
+        work = partial(or_error, _copies, view, reflect, draft.images)
+        results = reporter.track(parallel_map(work, tasks, jobs, threads=True, portable=True), "Masking", len(pages))
+        made = [page for copies in reporter.usable(results) for page in copies]
         if not made:
             raise DlaError(f"no page of {selection} could be masked", "Correct them as each message above says.")
         kept = _chosen(made, count, seed, draft.images, reporter)
@@ -88,13 +70,10 @@ def mask_pages(
         return Augmented(name, draft.commit(summary=summary), is_new=True)
 
 
-def _copies(view: View, reflect: bool, folder: Path, task: tuple[int, Page, Path]) -> list[Page] | DlaError:
+def _copies(view: View, reflect: bool, folder: Path, task: tuple[int, Page, Path]) -> list[Page]:
     """Write one page's images. Each page's `image` is the bare file name."""
     index, source, image = task
-    try:
-        picture = view(read_image(image), source)
-    except DlaError as error:
-        return error
+    picture = view(read_image(image), source)
     shape, pages = source.given_shape, []
     for reflection, label, pixels in [
         (None, shape, picture),
@@ -102,7 +81,7 @@ def _copies(view: View, reflect: bool, folder: Path, task: tuple[int, Page, Path
     ]:
         suffix = f"-{reflection}" if reflection else ""
         page = Page(
-            id=f"{source.id}-{PRESET}{suffix}",
+            id=f"{source.id}-{MASKS}{suffix}",
             document=source.document,
             image=f"{index:06d}{suffix}.png",
             width=view.side,

@@ -21,9 +21,9 @@ from dla_cli.augment.settings import DEFAULT_SIZE, Config
 from dla_cli.augment.sources import Augmented, check_amounts, default_name, source_pages
 from dla_cli.errors import UsageError
 from dla_cli.images import encode, read_image
+from dla_cli.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.page import Page
 from dla_cli.parallel import cores, one_opencv_thread, parallel_map
-from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import DatasetDraft, Recipe, Workspace, already_built, command_line
 from dla_cli.workspace.drafts import SHEET

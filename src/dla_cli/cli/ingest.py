@@ -22,6 +22,7 @@ from dla_cli.cli.options import (
 from dla_cli.cli.output import show, show_json
 from dla_cli.cli.questions import confirm_replacing_labels
 from dla_cli.cli.split import show_splits
+from dla_cli.errors import listed
 from dla_cli.page import DEFAULT_DPI
 
 EXAMPLE = """
@@ -112,8 +113,7 @@ def _show(summary: dict[str, Any], quiet: bool) -> None:
     show(f"Dataset {summary['dataset']} has {summary['pages']} pages ({kinds}); {outcomes}.")
     show_splits(summary["splits"])
     documents = [f"{name} ({count})" for name, count in summary["documents"].items()]
-    more = f" and {len(documents) - _SHOWN} more" if len(documents) > _SHOWN else ""
-    show(f"Documents (--document regroups them): {', '.join(documents[:_SHOWN])}{more}.")
+    show(f"Documents (--document regroups them): {listed(documents, _SHOWN)}.")
     for warning in summary["warnings"]:
         show(f"Warning: {warning}")
     if not quiet:

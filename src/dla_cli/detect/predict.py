@@ -33,7 +33,7 @@ def predict_pages(
 ) -> Iterator[Page]:
     """Each page with the detector's blocks in place of its own, and with their text if a PDF has it."""
     # A worker process would load a second copy of the network onto the GPU.
-    on_gpu = isinstance(detector, Predictor) and detector.device != "cpu"
+    on_gpu = detector.device != "cpu"
     predict = partial(_predict, detector, min_score, refine)
     with one_opencv_thread():
         yield from map_sources(predict, sources, reporter, jobs, threads=on_gpu, portable=True)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from dla_cli.classes import ClassMap, normal, roles_of
-from dla_cli.errors import DlaError
+from dla_cli.errors import DlaError, listed
 from dla_cli.evaluate.tasks import Task
 from dla_cli.page import Page
 from dla_cli.reporter import Reporter
@@ -87,9 +87,3 @@ def _hint(predicted: Sequence[str], true: Sequence[str]) -> str:
     )
     rules = {label: other for label, role in ours.items() for other in theirs if theirs[other] == role}
     return f" By their names, the file could start as {json.dumps(rules, ensure_ascii=False)}." if rules else ""
-
-
-def listed(names: Sequence[object], most: int = 12) -> str:
-    """Names for a message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + more or "none"

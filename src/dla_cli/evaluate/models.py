@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from dla_cli import defaults
-from dla_cli.augment.separator_step import refuse_masks
 from dla_cli.classes import ClassMap
 from dla_cli.errors import DlaError
 from dla_cli.evaluate.labels import check_shared_classes, labels_of, renamed, renamings
 from dla_cli.evaluate.results import Comparison, Result
-from dla_cli.evaluate.running import Images, Runner, detector_runner, shape_runner
+from dla_cli.evaluate.running import run_models
 from dla_cli.evaluate.stored import record
 from dla_cli.evaluate.tasks import Task, check_options, common_task
 from dla_cli.evaluate.truth import given, in_classes, require_something
 from dla_cli.metrics.matching import Geometry
 from dla_cli.models import find_model
 from dla_cli.page import DEFAULT_MIN_SCORE, Page
+from dla_cli.predict import OpenModel
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Recipe, Selection, Workspace, command_line
-from dla_cli.workspace.lineage import with_roots
+from dla_cli.workspace.lineage import refuse_masks, with_roots
 
 TEST_PAGES = Selection.parse(defaults.TEST_PAGES)
 
@@ -61,28 +61,29 @@ def evaluate_models(
     truth, roots, rename = _truth(workspace, on, task, class_map, reporter)
 
     settings: dict[str, Any] = {"map": class_map.rules}
+    opened = [OpenModel.open(file, device) for file in files]
     if task == "shape":
-        runners, score = [shape_runner(file, device, jobs) for file in files], partial(Result.of_shapes)
+        score = partial(Result.of_shapes)
     else:
         min_score = DEFAULT_MIN_SCORE if min_score is None else min_score
-        runners = [detector_runner(file, workspace.root, device, jobs, min_score, refine) for file in files]
-        geometry = geometry or ("obb" if any(runner.is_oriented for runner in runners) else "box")
+        geometry = geometry or ("obb" if any(model.is_oriented for model in opened) else "box")
         score = partial(Result.of_blocks, geometry=geometry, min_score=min_score)
         settings |= {"geometry": geometry, "min_score": min_score, "refine": refine}
     if not include_seen and on.split not in ("train", "val"):
-        roots = _unseen(roots, runners, on, reporter)
+        roots = _unseen(roots, opened, on, reporter)
     scored = {index: truth[index] for index in roots}
     require_something(scored.values(), task, str(on))
     true_labels = labels_of(scored.values(), task)
-    for runner in runners:
-        check_shared_classes(runner.name, set(filter(None, map(rename, runner.classes))), true_labels, task, reporter)
+    for model in opened:
+        check_shared_classes(model.name, set(filter(None, map(rename, model.classes))), true_labels, task, reporter)
 
     results = []
     images = {index: (page.id, workspace.image(page)) for index, page in scored.items()}
-    for runner, found in zip(runners, _predict(runners, images, reporter), strict=True):
+    runs = run_models(opened, images, reporter, min_score=min_score, refine=refine, jobs=jobs)
+    for model, found in zip(opened, runs, strict=True):
         pairs = [(workspace.for_caller(truth[index]), renamed(page, rename, task)) for index, page in found.items()]
-        seen = _count_seen(runner, [roots[index] for index in found], reporter)
-        results.append(score(runner.name, pairs, seen_pages=seen))
+        seen = _count_seen(model, [roots[index] for index in found], reporter)
+        results.append(score(model.name, pairs, seen_pages=seen))
     comparison = Comparison(str(on), geometry, min_score, results, len(truth) - len(roots), seed)
 
     options = {
@@ -93,7 +94,7 @@ def evaluate_models(
         "no_refine": not refine,
         "include_seen": include_seen,
     }
-    command = command_line("eval", [runner.name for runner in runners], **options)
+    command = command_line("eval", [model.name for model in opened], **options)
     parameters = settings | {"pages": len(results[0].pairs)}
     if os.access(workspace.root, os.W_OK):
         recipes = [Recipe(step="eval", command=command, parameters=parameters, inputs=inputs) for _ in results]
@@ -115,8 +116,8 @@ def _truth(
     return truth, {index: stored[index][1] for index in truth}, rename
 
 
-def _unseen(pages: _Roots, runners: list[Runner], on: Selection, reporter: Reporter) -> _Roots:
-    seen = {one.name: one.seen for one in runners if one.seen}
+def _unseen(pages: _Roots, opened: list[OpenModel], on: Selection, reporter: Reporter) -> _Roots:
+    seen = {one.name: one.seen for one in opened if one.seen}
     kept = {index: roots for index, roots in pages.items() if all(map(roots.isdisjoint, seen.values()))}
     who = " or ".join(name for name, own in seen.items() if any(roots & own for roots in pages.values()))
     how = "in training or validation, itself or through a page made from it"
@@ -129,17 +130,8 @@ def _unseen(pages: _Roots, runners: list[Runner], on: Selection, reporter: Repor
     return kept
 
 
-def _count_seen(runner: Runner, pages: Iterable[frozenset[str]], reporter: Reporter) -> int | None:
-    if runner.seen is not None:
-        return sum(not roots.isdisjoint(runner.seen) for roots in pages)
-    reporter.note(f"{runner.name} does not record its training pages, so it is not known whether these are held out.")
+def _count_seen(model: OpenModel, pages: Iterable[frozenset[str]], reporter: Reporter) -> int | None:
+    if (seen := model.seen) is not None:
+        return sum(not roots.isdisjoint(seen) for roots in pages)
+    reporter.note(f"{model.name} does not record its training pages, so it is not known whether these are held out.")
     return None
-
-
-def _predict(runners: list[Runner], images: Images, reporter: Reporter) -> list[dict[int, Page]]:
-    """Each model's predictions, for the pages that all of them could read. A damaged image is named once."""
-    runs = []
-    for runner in runners:
-        runs.append(runner.run(images, reporter))
-        images = {index: images[index] for index in runs[-1]}
-    return [{index: found[index] for index in images} for found in runs]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from dla_cli.errors import DlaError
-from dla_cli.page import Page
+from dla_cli.page import Page, page_id
 
 # What two pages can have in common, strongest first.
 _PATH, _FOLDER_AND_NAME, _ID, _NAME = _KINDS = range(4)
@@ -56,7 +56,7 @@ def _clues(page: Page) -> set[_Clue]:
     for file, number in files:
         if file:
             path = PurePosixPath(file.replace("\\", "/"))
-            name = path.stem if number is None else f"{path.stem}-{number:04d}"
+            name = page_id(path.stem, number)
             clues |= {(_FOLDER_AND_NAME, f"{path.parent.name}/{name}"), (_NAME, name), (_PATH, f"{path}#{number}")}
     if page.id is not None:
         clues |= {(_ID, str(page.id))} if clues else {(_ID, str(page.id)), (_NAME, str(page.id))}

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from dla_cli import defaults
 from dla_cli.classes import ClassMap
-from dla_cli.errors import DlaError, UsageError
-from dla_cli.evaluate.labels import check_shared_classes, labels_of, listed, renamed, renamings, without_labels
+from dla_cli.errors import DlaError, UsageError, listed
+from dla_cli.evaluate.labels import check_shared_classes, labels_of, renamed, renamings, without_labels
 from dla_cli.evaluate.pairing import name_of, pair_pages
 from dla_cli.evaluate.reading import read_predictions, read_truth, with_document
 from dla_cli.evaluate.results import Comparison, Pairs, Result

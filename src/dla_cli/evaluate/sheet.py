@@ -10,8 +10,8 @@ from dla_cli.evaluate.results import Result
 from dla_cli.evaluate.worst import page_scores
 from dla_cli.images import Pixels, encode, fit, to_colour
 from dla_cli.metrics.detection import confident
+from dla_cli.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.page import Page
-from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.workspace.folders import write_output
 from dla_cli.workspace.streams import source_of
 

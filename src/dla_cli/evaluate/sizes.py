@@ -1,7 +1,7 @@
 """Bringing a true and a predicted page to the same coordinates."""
 
 from dla_cli.errors import DlaError
-from dla_cli.page import Block, Page
+from dla_cli.page import Page
 
 _Size = tuple[float, float]
 
@@ -49,11 +49,4 @@ def _check_reach(truth: Page, predicted: Page, name: str, where: str) -> None:
 
 def _rescaled(page: Page, size: _Size, to: _Size) -> Page:
     across, down = to[0] / size[0], to[1] / size[1]
-
-    def move(block: Block) -> Block:
-        left, top, right, bottom = block.box
-        polygon = block.polygon and [(x * across, y * down) for x, y in block.polygon]
-        bbox = (left * across, top * down, right * across, bottom * down)
-        return block.but(bbox=bbox, polygon=polygon)
-
-    return page.but(width=to[0], height=to[1], blocks=[move(block) for block in page.blocks])
+    return page.but(width=to[0], height=to[1], blocks=[block.stretched(across, down) for block in page.blocks])

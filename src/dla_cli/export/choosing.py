@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dla_cli.errors import DlaError
 from dla_cli.formats.page_json import read_pages
-from dla_cli.page import Block, Page
+from dla_cli.page import Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Selection, Workspace
 from dla_cli.workspace.lineage import with_roots
@@ -77,15 +77,8 @@ def _with_drafts(stored: Page, streamed: Page) -> Page:
     if streamed.blocks and stored.labels != "given":
         across = stored.size[0] / streamed.width if stored.width and streamed.width else 1
         down = stored.size[1] / streamed.height if stored.height and streamed.height else 1
-        blocks = [_stretched(block, across, down) for block in streamed.blocks]
+        blocks = [block.stretched(across, down) for block in streamed.blocks]  # as for a PDF at another --dpi
         stored = stored.but(labels="model", blocks=streamed.blocks if across == down == 1 else blocks)
     if streamed.shape and not streamed.given_shape and not stored.given_shape:
         stored = stored.but(shape=streamed.shape, shape_scores=streamed.shape_scores)
     return stored
-
-
-def _stretched(block: Block, across: float, down: float) -> Block:
-    """A PDF may have been rendered at another resolution for the model."""
-    left, top, right, bottom = block.box
-    polygon = block.polygon and [(x * across, y * down) for x, y in block.polygon]
-    return block.but(bbox=(left * across, top * down, right * across, bottom * down), polygon=polygon)

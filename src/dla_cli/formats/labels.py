@@ -5,18 +5,18 @@ from collections import Counter
 from pathlib import Path, PureWindowsPath
 
 from dla_cli.errors import DlaError
+from dla_cli.files import as_utf8
 from dla_cli.formats.entry import Entry, Findings, Size, malformed
 from dla_cli.formats.finder import ImageFinder, names_of
 from dla_cli.formats.folders import bare, split_below
 from dla_cli.formats.frames import stretched
 from dla_cli.formats.outlines import to_blocks
 from dla_cli.formats.registry import FORMATS
-from dla_cli.formats.scans import as_text
 from dla_cli.formats.shape_labels import pdf_page_of, read_shapes
 from dla_cli.formats.shape_table import ShapeLabel
 from dla_cli.formats.source import Source
 from dla_cli.images import open_image, orientation
-from dla_cli.page import Origin, Page
+from dla_cli.page import Origin, Page, page_id
 from dla_cli.reporter import Reporter
 from dla_cli.shapes import known_shape
 
@@ -52,8 +52,8 @@ def _with_shapes(pages: list[Page], labels: list[ShapeLabel], source: Source) ->
     for label in labels:
         if not label.shape:
             continue
-        name, number = as_text(bare(PureWindowsPath(label.image).name)), pdf_page_of(label)
-        name, shape = name if number is None else f"{name}-{number:04d}", known_shape(label.shape) or label.shape
+        number, shape = pdf_page_of(label), known_shape(label.shape) or label.shape
+        name = page_id(as_utf8(bare(PureWindowsPath(label.image).name)), number)
         if (index := places.pop(name, None)) is not None:
             pages[index] = pages[index].but(shape=shape, shape_scores=None)
         else:
@@ -91,10 +91,9 @@ def _page(entry: Entry, source: Source, finder: ImageFinder, findings: Findings)
             left, top, right, bottom = (value / _FINE for value in block.box)
             block.bbox = left, top, right, bottom
             block.polygon = block.polygon and [(x / _FINE, y / _FINE) for x, y in block.polygon]
-    name = _name(entry)
     width, height = (int(side) if side == int(side) else side for side in size) if size else (None, None)
     return Page(
-        id=name if entry.number is None else f"{name}-{entry.number:04d}",
+        id=page_id(_name(entry), entry.number),
         document=entry.document,
         image=entry.image,
         width=width,

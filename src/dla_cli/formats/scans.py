@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dla_cli.errors import DlaError
-from dla_cli.files import unreadable
+from dla_cli.files import as_utf8, unreadable
 from dla_cli.formats.limits import MAX_FILE_PAGES
 from dla_cli.images import IMAGE_SUFFIXES, Pixels, frame_count, read_image
-from dla_cli.page import Origin, Page
+from dla_cli.page import Origin, Page, page_id
 from dla_cli.reporter import Reporter
 
 SCAN_SUFFIXES = IMAGE_SUFFIXES | {".pdf"}
@@ -40,23 +40,18 @@ class Scan:
                 pixels = pdf.render(document[(self.number or 1) - 1], dpi, self.path)
         else:
             pixels = read_image(self.path, (self.number or 1) - 1)
-        stem = as_text(self.path.stem)
+        stem = as_utf8(self.path.stem)
         page = Page(
-            id=stem if self.number is None else f"{stem}-{self.number:04d}",
+            id=page_id(stem, self.number),
             document=document_of(stem) if self.number is None else stem,
-            image=as_text(str(self.path)) if self.number is None else None,
+            image=as_utf8(str(self.path)) if self.number is None else None,
             width=pixels.shape[1],
             height=pixels.shape[0],
             labels="none",
-            origin=Origin(file=as_text(str(self.path)), page=self.number, dpi=dpi if self.is_pdf else None),
+            origin=Origin(file=as_utf8(str(self.path)), page=self.number, dpi=dpi if self.is_pdf else None),
             blocks=[],
         )
         return page, pixels
-
-
-def as_text(name: str) -> str:
-    """A file name that JSON can hold, even if its bytes are not UTF-8."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", name)
 
 
 def document_of(stem: str) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from dla_cli.files import as_utf8
 from dla_cli.formats.entry import Findings
 from dla_cli.formats.finder import children_of
 from dla_cli.formats.folders import IMAGE_FOLDERS, folded, split_named
-from dla_cli.formats.scans import as_text
 from dla_cli.formats.shape_table import ShapeLabel
 from dla_cli.formats.source import Source
 
@@ -30,13 +30,13 @@ def read(source: Source, findings: Findings, *, own_names: bool, hint: bool) -> 
         if not own_names:
             if hint and len(names) > 1:
                 cause = "folders not taken as page shapes (if they are classes, add --format shapes)"
-                findings.add(cause, as_text(next(iter(names))), len(names))
+                findings.add(cause, as_utf8(next(iter(names))), len(names))
             return []
     labels = []
     for image, folders in below.items():
-        folder = as_text(folders[level])
+        folder = as_utf8(folders[level])
         if own_names or source.is_shape(folder):
-            book = as_text(folders[-2]) if level and len(folders) > 1 else None
+            book = as_utf8(folders[-2]) if level and len(folders) > 1 else None
             labels.append(ShapeLabel(root, str(image), folder.strip() or None, folder=folder, document=book))
         else:
             findings.add("files left with no shape, in a folder of no known class (--format shapes takes it)", image)

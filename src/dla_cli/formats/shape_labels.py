@@ -104,8 +104,9 @@ def _pages_of(image: Path) -> list[Scan]:
 
 
 def _meant(label: ShapeLabel, scans: list[Scan]) -> list[Scan]:
-    """All pages of a file in a class folder, or with no shape; else the one that the row names."""
-    if scans[0].number is None or (not label.page and (len(scans) == 1 or label.row is None or not label.shape)):
+    """All pages of a file in a class folder, or of a row that says nothing; else the one that the row names."""
+    is_blank = not (label.shape or label.withdraws)
+    if scans[0].number is None or (not label.page and (len(scans) == 1 or label.row is None or is_blank)):
         return scans
     number = _number(label)
     if not number or number > len(scans):
@@ -125,7 +126,7 @@ def _image(label: ShapeLabel, finder: ImageFinder, books: set[str]) -> Path:
         image = image if folded(book) in map(folded, image.parts) else None
     # Many folders hold a 001.png. If the row's own folder is there and lacks it, another's is not the page.
     folder = label.file.parent / PureWindowsPath(label.image).parent.as_posix().lstrip("/")
-    if image and label.shape and folder != label.file.parent and os.path.isdir(folder):  # noqa: PTH112
+    if image and (label.shape or label.withdraws) and folder != label.file.parent and os.path.isdir(folder):  # noqa: PTH112
         image = image if folded(folder.name) in map(folded, image.parts) else None
     if image is None:
         remedy = "Correct the name, or put the image beside the table or in a folder next to it."
@@ -135,7 +136,7 @@ def _image(label: ShapeLabel, finder: ImageFinder, books: set[str]) -> Path:
 
 def _agreed(scan: Scan, rivals: list[ShapeLabel], source: Source, reporter: Reporter) -> ShapeLabel:
     """The first that gives a shape; where they disagree, one that gives none."""
-    first, *others = [label for label in rivals if label.shape] or rivals[:1]
+    first, *others = [label for label in rivals if label.shape] or [max(rivals, key=lambda one: one.withdraws)]
     for other in others:
         if normal(str(other.shape)) != normal(str(first.shape)):
             page = scan.path.name if scan.number is None else f"page {scan.number} of {scan.path.name}"

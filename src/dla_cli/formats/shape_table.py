@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -34,6 +34,7 @@ _NAMES = {
 _GUESS, _CONFIDENCE = "guess", "confidence"
 _OF_REGIONS = frozenset({"xmin", "x0", "x1", "bbox", "polygon", "regionshapeattributes"})
 _NO_SHAPE = re.compile(r"(?i)[?\u2013\u2014-]+|#?n/a")  # what people write for an empty cell
+_WITHDRAWN = ("unlabelled", "unlabeled")
 _SAMPLE = 200  # rows by which the columns are told
 _TITLE_ROWS = 10
 _END = "\ue000"
@@ -45,7 +46,10 @@ Row = tuple[int, list[str]]
 
 @dataclass(slots=True)
 class ShapeLabel:
-    """What a table's `row`, or else a class `folder`, says of a page. `file` is the table, or holds the folders."""
+    """What a table's `row`, or else a class `folder`, says of a page. `file` is the table, or holds the folders.
+
+    With no `shape` it says nothing, unless it `withdraws` the one that the page has.
+    """
 
     file: Path
     image: str
@@ -55,6 +59,7 @@ class ShapeLabel:
     page: str = ""
     document: str | None = None
     split: Split | None = None
+    withdraws: bool = False
 
     @property
     def where(self) -> str:
@@ -107,7 +112,8 @@ def _label(file: Path, row: Row, layout: _Layout) -> ShapeLabel:
     shape = re.sub(r"^'(?![^\W\d_])", "", shape)  # as `_as_cell` guards it
     image = found["file"] and str(PurePosixPath(found.get("folder", ""), found["file"]))
     split = split_named([found.get("split", "")])
-    return ShapeLabel(file, image, shape or None, line, None, found.get("page", ""), found.get("document"), split)
+    label = ShapeLabel(file, image, shape or None, line, None, found.get("page", ""), found.get("document"), split)
+    return replace(label, shape=None, withdraws=True) if folded(shape) in _WITHDRAWN else label
 
 
 def _cell(cells: list[str], index: int) -> str:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dla_cli.classes import normal
+from dla_cli.files import as_utf8
 from dla_cli.formats.entry import Findings
 from dla_cli.formats.folders import bare, document_for, folded, split_below
 from dla_cli.formats.marks import Mark, Marks, boxes_hash
-from dla_cli.formats.scans import as_text
 from dla_cli.formats.shape_table import ShapeLabel
 from dla_cli.formats.source import Source
 from dla_cli.ingest.loading import Loader
 from dla_cli.ingest.pairing import Pair
-from dla_cli.page import Origin, Page
+from dla_cli.page import Origin, Page, page_id
 from dla_cli.reporter import Reporter
 
 
@@ -24,7 +24,7 @@ class Arrival:
     and `same_boxes` that its classes and boxes are, though the file may have been saved.
     `renamed` says that the map changed a class. `row` names the table's row that gave the shape, and `class_name`
     is the shape as its row or folder spells it. `book` is the document that the row names; a page that is `alone`
-    has none but itself. `presumed_empty` is as in `Pair`.
+    has none but itself. `presumed_empty` is as in `Pair`, and `withdraws` as in `ShapeLabel`.
     """
 
     page: Page
@@ -39,6 +39,7 @@ class Arrival:
     book: str | None = None
     alone: bool = False
     presumed_empty: bool = False
+    withdraws: bool = False
 
     def is_class(self, document: str | None) -> bool:
         """Whether a document's name is only that of the page's shape."""
@@ -66,7 +67,7 @@ def arrivals_of(
 
 def _arrival(page: Page, pair: Pair, source: Source, marks: Marks, findings: Findings) -> Arrival:
     scan, entry = pair.scan, pair.entry
-    name = as_text((entry and entry.name) or bare(scan.path.stem))
+    name = as_utf8((entry and entry.name) or bare(scan.path.stem))
     document = document_for(name, scan.path) if scan.number is None else name
     split = pair.split or split_below(source.root, scan.path)
     if entry:
@@ -80,8 +81,8 @@ def _arrival(page: Page, pair: Pair, source: Source, marks: Marks, findings: Fin
         shapes=source.identity(entry.file) if entry and page.given_shape else None,
     )
     if page.id is None:
-        page = page.but(id=name if scan.number is None else f"{name}-{scan.number:04d}")
-    page = page.but(id=str(page.id), document=as_text(document), split=split, origin=origin, derived_from=None)
+        page = page.but(id=page_id(name, scan.number))
+    page = page.but(id=str(page.id), document=as_utf8(document), split=split, origin=origin, derived_from=None)
     kind = entry.format if entry else "yolo" if pair.presumed_empty else "pdf" if scan.is_pdf else "images"
     arrival = Arrival(page, kind, classes=entry.classes if entry else None, presumed_empty=pair.presumed_empty)
     mark = marks.of(scan.path, entry.mark if entry else None)
@@ -112,7 +113,8 @@ def _give_shape(arrival: Arrival, label: ShapeLabel, source: Source, findings: F
         if not label.document:
             findings.add("pages whose names give no document, each taken as one", page.id)
     arrival.page = page.but(document=arrival.book or document, split=label.split or page.split)
-    if label.shape:
+    if label.shape or label.withdraws:
+        arrival.withdraws = label.withdraws
         origin = (page.origin or Origin()).but(shapes=source.identity(label.file))
         arrival.page = arrival.page.but(shape=label.shape, shape_scores=None, origin=origin)
         arrival.row = None if label.row is None else source.shown(label.where)

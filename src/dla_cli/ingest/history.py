@@ -15,8 +15,8 @@ def blocks_key(page: Page) -> str:
 
 
 def shape_key(page: Page) -> str:
-    """A hash of the shape."""
-    return digest(page.shape)
+    """A hash of the given shape, or of its lack."""
+    return digest(page.given_shape)
 
 
 def replaced_on(page: Page) -> list[str]:
@@ -29,6 +29,7 @@ def replaced_by(old: Page, new: Page) -> list[str] | None:
     keys = list(replaced_on(old))
     if old.labels == "given" and new.blocks is not old.blocks and blocks_key(new) != blocks_key(old):
         keys.append(blocks_key(old))
-    if old.given_shape not in (None, new.shape):
+    was_said = old.given_shape or (old.origin and old.origin.shapes)  # a withdrawn shape keeps its file
+    if was_said and old.given_shape != new.given_shape:
         keys.append(shape_key(old))
     return keys or None

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import PurePath
 
 from dla_cli.classes import ClassMap
+from dla_cli.files import as_utf8
 from dla_cli.formats.entry import Findings
-from dla_cli.formats.scans import as_text
 from dla_cli.ingest.arrivals import Arrival
 
 Rules = dict[str, str | None]
@@ -44,7 +44,7 @@ class Maps:
         """A source's pages by the map that applies to them: the given one, which is recorded, or else their last."""
         if source == "-" or not (self.given.class_map.rules or self.recorded):
             return [(self.given, arrivals)]
-        place = source if source.startswith("demo:") else as_text(os.path.realpath(source))
+        place = source if source.startswith("demo:") else as_utf8(os.path.realpath(source))
         if self.given.class_map.rules:
             self._record(place, arrivals)
             return [(self.given, arrivals)]

@@ -135,9 +135,9 @@ class Merger:
     def _takes_shape(self, old: Page, arrival: Arrival, exported: bool) -> bool:
         """The rules are those for blocks: a guess never replaces a given shape, and another source's needs a say."""
         page = arrival.page
-        if page.shape is None or old.given_shape is None:
-            return page.shape is not None
-        if page.shape == old.shape or page.given_shape is None:
+        if page.given_shape is None and not arrival.withdraws:
+            return page.shape is not None and old.given_shape is None
+        if page.given_shape == old.given_shape:
             return False
         before, now = _origin(old).shapes, _origin(page).shapes
         if self.replace or _is_own(before, now):
@@ -145,10 +145,11 @@ class Merger:
         if shape_key(page) in _replaced_since(arrival if exported else None, old):
             self.findings.add(_BEHIND_EXPORT if exported else _BEHIND_FILE, old.id)
             return False
-        if not exported:
-            source = f", from {before}" if before else ""
-            self._refused.setdefault(str(now), []).append((old, f"the shape {old.shape!r}, not {page.shape!r}{source}"))
-        return exported
+        if exported or old.given_shape is None:
+            return True
+        what = f"the shape {old.shape!r}, not {page.shape or 'unlabelled'!r}{f', from {before}' if before else ''}"
+        self._refused.setdefault(str(now), []).append((old, what))
+        return False
 
     def _outranks(self, old: Page, page: Page) -> bool:
         """Whether `old` has labels that `page` must not replace. Drafts for pixels that have changed are void."""

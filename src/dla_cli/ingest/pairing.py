@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from dla_cli.errors import DlaError
+from dla_cli.errors import DlaError, listed
 from dla_cli.formats.entry import Entry, Findings
 from dla_cli.formats.finder import names_of, nearness
 from dla_cli.formats.folders import bare, folded
@@ -88,8 +88,7 @@ def _claims(
         scan = Scan(image, entry.number)
         claims[Scan(image, 1) if scan.is_pdf and entry.number is None else scan].append(entry)
     for file, names in missing.items():
-        listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-        cause = f"its image is missing: {listed}" if len(names) == 1 else f"{len(names)} images are missing: {listed}"
+        cause = f"{'its image is' if len(names) == 1 else f'{len(names)} images are'} missing: {listed(names, 5)}"
         remedy = "Put the images beside the labels, or in a folder next to theirs."
         reporter.skip(source.explained(DlaError(cause, remedy, file)))
     return claims, spoiled

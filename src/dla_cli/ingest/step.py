@@ -8,10 +8,10 @@ from typing import Any
 from dla_cli.classes import ClassMap
 from dla_cli.defaults import WORKSPACE
 from dla_cli.errors import DlaError, UsageError
+from dla_cli.files import as_utf8
 from dla_cli.formats.entry import Findings
 from dla_cli.formats.limits import MAX_PAGES
 from dla_cli.formats.registry import FORMATS
-from dla_cli.formats.scans import as_text
 from dla_cli.formats.source import Source
 from dla_cli.images import compact, encode, fingerprint
 from dla_cli.ingest.arrivals import Arrival, arrivals_of, document_by
@@ -72,7 +72,7 @@ def ingest(
                 classes += [name for name in names.apply(group, renamer, findings) if name not in classes]
                 shapes.apply(group, renamer)
             if classes and any(arrival.mark is None and arrival.page.labels == "given" for arrival in arrivals):
-                labelling[as_text(source)] = classes
+                labelling[as_utf8(source)] = classes
             merger.add(arrivals)
             read.append(source_counts(source, arrivals))
         if not any(source["pages"] for source in read):
@@ -103,11 +103,12 @@ def _check(options: IngestOptions) -> None:
 
 
 def _recipe(sources: Sequence[Path | str], options: IngestOptions, class_map: ClassMap) -> Recipe:
-    shown = [as_text(str(source)) for source in sources]
+    shown = [as_utf8(str(source)) for source in sources]
     defaults = asdict(IngestOptions())
     given = {key: value for key, value in asdict(options).items() if value != defaults[key]}
     parameters = {"sources": shown, **asdict(options), "map": class_map.rules}
-    return Recipe(step="ingest", command=as_text(command_line("ingest", sources, **given)), parameters=parameters)
+    parameters["prelabel"] = options.prelabel and as_utf8(options.prelabel)
+    return Recipe(step="ingest", command=command_line("ingest", sources, **given), parameters=parameters)
 
 
 def _write(merger: Merger, draft: DatasetDraft) -> set[str]:

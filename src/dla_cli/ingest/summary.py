@@ -8,8 +8,9 @@ from dla_cli.formats.entry import Findings
 from dla_cli.ingest.arrivals import Arrival
 from dla_cli.page import Page
 from dla_cli.reporter import Reporter
-from dla_cli.split.step import lone_shapes, next_command, shape_counts, split_counts
+from dla_cli.split.counts import lone_shapes, shape_counts, split_counts
 from dla_cli.workspace import Workspace
+from dla_cli.workspace.advice import next_for_pages
 
 
 def summarise(
@@ -31,7 +32,7 @@ def summarise(
             for cause, count in findings.counts.items()
         ],
         "skipped": [str(error) for error in reporter.skipped],
-        "next": next_command(workspace, name),
+        "next": next_for_pages(workspace, name),
     }
 
 

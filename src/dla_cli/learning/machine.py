@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import torch
 
-from dla_cli.errors import UsageError
 from dla_cli.parallel import cores, map_in_rounds, parallel_map
+from dla_cli.runtime.devices import torch_device
 from dla_cli.runtime.graphs import keep_freed_memory
 
 T = TypeVar("T")
@@ -27,11 +27,7 @@ class Machine:
     @classmethod
     def prepare(cls, device: str | None = None, jobs: int | None = None) -> "Machine":
         """Take the named device, or else a CUDA GPU, an Apple GPU or the CPU, and give torch `jobs` cores."""
-        best = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-        try:
-            chosen = torch.empty(1, device=device or best).device
-        except (RuntimeError, AssertionError, ImportError):
-            raise UsageError(f"there is no device {device!r} here", f"Leave --device out to use {best}.") from None
+        chosen = torch_device(device)
         torch.set_num_threads(cores(jobs))
         keep_freed_memory()
         if chosen.type == "cuda":

@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from dla_cli.defaults import STARTER_NAME
 from dla_cli.errors import DlaError, UsageError
+from dla_cli.files import as_utf8
 from dla_cli.mineru import swapping
 from dla_cli.mineru.folder import MODELS, README, links_to, require_free, write_folder
 from dla_cli.mineru.installation import CONFIG_NAMES, Installation, line_without_installation
 from dla_cli.mineru.mapping import map_classes, warnings
 from dla_cli.mineru.versions import GENERATIONS, Generation, generation_of
-from dla_cli.models import find_detector
+from dla_cli.models import find_detector, names_a_file
 from dla_cli.page import DEFAULT_MIN_SCORE, Direction, Page
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Evaluation, Export, Recipe, Workspace, command_line
@@ -97,7 +97,7 @@ def restore_mineru(root: Path, mineru_version: str | None = None, mineru_models:
     swapping.restore(folder, generation.files)
     if (root / "manifest.yaml").exists():
         with Workspace(root).edit() as manifest:
-            manifest.exports = [one for one in manifest.exports if Path(one.folder) != folder.resolve()]
+            manifest.exports = [one for one in manifest.exports if one.folder != as_utf8(str(folder.resolve()))]
     return folder
 
 
@@ -124,10 +124,8 @@ def _usual_direction(pages: list[Page]) -> Direction:
 
 
 def _held_out(workspace: Workspace | None, model: str) -> list[Evaluation]:
-    if workspace is None or model not in (*workspace.manifest.models, STARTER_NAME):
-        return []
-    manifest = workspace.manifest
-    return [e for e in manifest.evaluations if e.model == model and e.held_out and not manifest.why_stale(e.recipe)]
+    """None of a file, which may have changed since it was scored."""
+    return [] if workspace is None or names_a_file(model) else workspace.manifest.held_out_scores(model)
 
 
 def _install(layout: dict[str, bytes], card: bytes, theirs: Installation) -> dict[str, Any]:
@@ -184,7 +182,7 @@ def _record(workspace: Workspace, model: str, options: ExportOptions, summary: d
         ),
         model=summary["model"],
         mineru_version=summary["mineru_version"],
-        folder=summary["folder"],
+        folder=as_utf8(summary["folder"]),
         installed=options.install,
         classes={target["label"]: target["name"] for target in summary["classes"]},
         check=summary["check"],

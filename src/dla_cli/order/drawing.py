@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -13,10 +14,11 @@ from dla_cli.errors import DlaError
 from dla_cli.files import write_atomically
 from dla_cli.geometry import boxes_of
 from dla_cli.images import Pixels, encode
+from dla_cli.overlay import overlay
 from dla_cli.page import Page
 from dla_cli.parallel import one_opencv_thread, parallel_map
-from dla_cli.report.overlay import overlay
 from dla_cli.reporter import Reporter
+from dla_cli.workspace.folders import draft_beside
 from dla_cli.workspace.streams import source_of
 
 _LONG_SIDE = 1400
@@ -51,11 +53,13 @@ def drawing(pages: Iterable[Page], folder: Path, reporter: Reporter, jobs: int |
     if folder.exists() and not folder.is_dir():
         raise DlaError("it is a file, not a folder", "Give --draw a folder for the pictures.", folder)
     pictures = parallel_map(partial(_picture, reporter), pages, jobs, threads=True)
-    with one_opencv_thread():
+    with one_opencv_thread(), ExitStack() as stack:
         for number, (page, picture) in enumerate(pictures, 1):
             name = re.sub(r"[^\w.-]+", "_", "page" if page.id is None else str(page.id))[:50]
-            folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(folder / f"{number:04d}-{name}.order.png", picture)
+            file = folder / f"{number:04d}-{name}.order.png"
+            if number == 1:  # one folder of drafts for all: making one lists the pictures so far
+                drafts = stack.enter_context(draft_beside(file))
+            write_atomically(file, picture, drafts / "picture")
             yield page
 
 

@@ -43,7 +43,7 @@ def order_source(
         return order_pages(pages, options)
     # Only here, so that a plain pipe starts without YAML and file locks.
     from dla_cli.workspace import Recipe, Selection, Workspace, command_line
-    from dla_cli.workspace.streams import storing
+    from dla_cli.workspace.storing import storing
 
     workspace = Workspace(root, create=on is None)
     if on is None:

@@ -1,11 +1,12 @@
 """The report's page images: each is stored once however often it is shown, and together they keep to a budget."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
 
-from dla_cli.errors import DlaError
+from dla_cli.errors import or_error
 from dla_cli.images import Pixels, compact, fit, read_image
 from dla_cli.parallel import one_opencv_thread, parallel_map
 from dla_cli.report.charts import data_url
@@ -45,20 +46,14 @@ class Album:
         photos = list(self._photos.values())
         bytes_a_pixel = _BUDGET_BYTES / max(1, sum(photo.long_side**2 for photo in photos))
 
-        def shrink(photo: Photo) -> bytes | DlaError:
-            try:
-                return _jpeg(read_image(photo.path), photo.long_side, bytes_a_pixel * photo.long_side**2)
-            except DlaError as error:
-                return error
+        def develop(photo: Photo) -> Photo:
+            content = _jpeg(read_image(photo.path), photo.long_side, bytes_a_pixel * photo.long_side**2)
+            photo.url = data_url(content, "jpeg")
+            return photo
 
         with one_opencv_thread():
-            made = reporter.track(parallel_map(shrink, photos, jobs, threads=True), "Page images", len(photos))
-            for photo, content in zip(photos, made, strict=True):
-                if isinstance(content, DlaError):
-                    reporter.skip(content)
-                else:
-                    photo.url = data_url(content, "jpeg")
-        return [photo for photo in photos if photo.url]
+            made = parallel_map(partial(or_error, develop), photos, jobs, threads=True)
+            return list(reporter.usable(reporter.track(made, "Page images", len(photos))))
 
 
 def _jpeg(pixels: Pixels, long_side: int, most_bytes: float) -> bytes:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dla_cli.errors import DlaError
+from dla_cli.overlay import SHEET_PAGES
 from dla_cli.page import Page
 from dla_cli.report.album import SMALL, Album
 from dla_cli.report.charts import Axis, Chart, heat_map, histogram
 from dla_cli.report.drawings import Drawing
-from dla_cli.report.overlay import SHEET_PAGES
 from dla_cli.report.survey import Survey, survey
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Dataset, Selection, Workspace

@@ -8,9 +8,9 @@ import numpy as np
 
 from dla_cli.classes import normal
 from dla_cli.metrics.matching import UNLABELLED
+from dla_cli.overlay import colour_of
 from dla_cli.page import Block, Page
 from dla_cli.report.album import Photo
-from dla_cli.report.overlay import colour_of
 
 MOST_CLASSES = 24
 """A chart or a matrix of more could not be read."""

@@ -11,8 +11,8 @@ from dla_cli.report.rendering import SIGNATURE, render
 from dla_cli.report.results import result_groups
 from dla_cli.report.training import model_views
 from dla_cli.reporter import Reporter
-from dla_cli.status import status
 from dla_cli.workspace import Workspace
+from dla_cli.workspace.advice import next_command
 from dla_cli.workspace.folders import write_output
 
 
@@ -44,7 +44,7 @@ def write_report(
         "evaluations": len(manifest.evaluations),
         "images": len(photos),
         "skipped": len(reporter.skipped),
-        "next": status(workspace)["next"],
+        "next": next_command(workspace),
     }
 
 

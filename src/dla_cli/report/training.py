@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dla_cli.report.charts import Axis, Chart, Series, curves
-from dla_cli.workspace import Model, Selection, command_line
+from dla_cli.workspace import Model, command_line
 from dla_cli.workspace.manifest import Manifest
 
 _VALIDATED_BY = {
@@ -31,7 +31,6 @@ class ModelView:
 
 def model_views(manifest: Manifest) -> list[ModelView]:
     """Every model, the newest first."""
-    scored = {one.model for one in manifest.evaluations if one.held_out and not manifest.why_stale(one.recipe)}
     views = []
     for name, record in reversed(manifest.models.items()):
         losses = _losses(record.summary)
@@ -39,9 +38,9 @@ def model_views(manifest: Manifest) -> list[ModelView]:
             ModelView(
                 name=name,
                 record=record,
-                data=[text for text in record.recipe.inputs if Selection.parse(text).split != "val"],
+                data=record.data,
                 stale=manifest.why_stale(record.recipe),
-                to_score=None if name in scored else _eval_command(manifest, name),
+                to_score=None if manifest.held_out_scores(name) else _eval_command(manifest, name),
                 charts=losses + _validation(record.summary),
                 has_losses=bool(losses),
             )

@@ -5,16 +5,31 @@ import platform
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dla_cli.errors import UsageError
+
+if TYPE_CHECKING:
+    import torch
 
 
 def choose_device(device: str | None) -> str:
     """`cpu`, or torch's name of a GPU: the one named, or by default the best there is."""
     if device == "cpu" or (device is None and not _may_have_gpu()):
         return "cpu"
-    from dla_cli.learning.machine import Machine
+    chosen = torch_device(device)
+    return "cpu" if chosen.type == "cpu" else str(chosen)
 
-    machine = Machine.prepare(device)
-    return "cpu" if machine.is_cpu else str(machine.device)
+
+def torch_device(device: str | None) -> "torch.device":
+    """The named device, or else a CUDA GPU, an Apple GPU or the CPU. This loads torch."""
+    import torch
+
+    best = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        return torch.empty(1, device=device or best).device
+    except (RuntimeError, AssertionError, ImportError):
+        raise UsageError(f"there is no device {device!r} here", f"Leave --device out to use {best}.") from None
 
 
 def _may_have_gpu() -> bool:

@@ -21,12 +21,29 @@ if TYPE_CHECKING:
 
 
 class ShapePredictor(ModelOnDevice[tuple[Facts, Graph]]):
-    """A shape model's file, opened for prediction."""
+    """A shape model's file, opened for prediction. It tells of itself what a detector's `Predictor` does."""
+
+    task = "shape"
 
     @property
     def facts(self) -> Facts:
         """Its classes, its preprocessing and the pages behind it."""
         return self._opened[0]
+
+    @property
+    def classes(self) -> list[str]:
+        """Names, by class index."""
+        return self.facts.classes
+
+    @property
+    def trained_on(self) -> frozenset[str]:
+        """The fingerprints of all real pages behind the weights."""
+        return self.facts.trained_on
+
+    @property
+    def validated_on(self) -> frozenset[str]:
+        """The fingerprints of the real pages that chose the weights."""
+        return self.facts.validated_on
 
     def predict(self, pixels: Pixels, page: Page | None = None) -> dict[str, float]:
         """A raw page's probability for each class, best first. A blank one raises `BlankPage`, which names `page`."""

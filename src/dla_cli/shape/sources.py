@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import starmap
 from pathlib import Path
 
-from dla_cli.augment.separator_step import PRESET, refuse_masks, view_of
-from dla_cli.augment.separators import BlankPage, View, reflections
+from dla_cli.augment.separators import View, reflections
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.images import Pixels, read_image
 from dla_cli.page import Page
-from dla_cli.parallel import one_opencv_thread, parallel_map
+from dla_cli.parallel import one_opencv_thread
 from dla_cli.reporter import Reporter
 from dla_cli.shapes import SHAPES, are_known
 from dla_cli.workspace import Selection, Workspace
-from dla_cli.workspace.lineage import training_pages
+from dla_cli.workspace.lineage import refuse_masks, training_pages
+from dla_cli.workspace.manifest import MASKS
+from dla_cli.workspace.streams import Source, map_sources
 
 
 def has_shape(page: Page) -> bool:
@@ -23,17 +25,18 @@ def has_shape(page: Page) -> bool:
 
 def default_data(workspace: Workspace) -> list[str]:
     """`separators` if there is one."""
-    return [PRESET if PRESET in workspace.manifest.datasets else "real"]
+    return [MASKS if MASKS in workspace.manifest.datasets else "real"]
 
 
 def settle_view(workspace: Workspace, data: Sequence[Selection], side: int | None, otherwise: View) -> View:
     """The view in which the data was stored, if any was; else `otherwise` at `side`."""
-    stored = {view for one in data if (view := view_of(workspace.dataset(one.dataset).recipe))}
+    recipes = (workspace.dataset(one.dataset).recipe for one in data)
+    stored = {View(**recipe.parameters["view"]) for recipe in recipes if recipe.makes_masks}
     if len(stored) > 1:
         raise UsageError("the datasets of --data were masked in different ways", "Train on one of them.")
     view = next(iter(stored), View(otherwise.masked, side or otherwise.side))
     if side not in (None, view.side):
-        remedy = f"Leave out --imgsz, or run `dla augment --preset {PRESET} --size {side}`."
+        remedy = f"Leave out --imgsz, or run `dla augment --preset {MASKS} --size {side}`."
         raise UsageError(f"the masks are of {view.side} px", remedy)
     return view
 
@@ -51,7 +54,7 @@ def training_pictures(
             raise DlaError(f"no page of {selection} has a given shape", remedy, workspace.root)
         roots.update(*(behind for _, behind in rooted))
         pages = [(page, workspace.image(page)) for page, _ in rooted]
-        if view_of(workspace.dataset(selection.dataset).recipe):
+        if workspace.dataset(selection.dataset).recipe.makes_masks:
             pictures += [(read_image(image), str(page.shape)) for page, image in pages]
             continue
         refuse_masks(workspace, selection)
@@ -65,22 +68,13 @@ def training_pictures(
 
 
 def viewed(pages: Sequence[tuple[Page, Path]], view: View, jobs: int, reporter: Reporter) -> list[tuple[Pixels, str]]:
-    """Raw pages in a view, with their classes. Blank ones are named and left out."""
+    """Raw pages in a view, with their classes. Blank and damaged ones are named and left out."""
 
-    def look(pair: tuple[Page, Path]) -> tuple[Pixels, str] | BlankPage:
-        try:
-            return view(read_image(pair[1]), pair[0]), str(pair[0].shape)
-        except BlankPage as error:
-            return error
+    def look(page: Page, pixels: Pixels) -> tuple[Pixels, str]:
+        return view(pixels, page), str(page.shape)
 
-    pictures = []
     with one_opencv_thread():
-        for result in parallel_map(look, pages, jobs, threads=True):
-            if isinstance(result, BlankPage):
-                reporter.skip(result)
-            else:
-                pictures.append(result)
-    return pictures
+        return list(map_sources(look, starmap(Source.stored, pages), reporter, jobs, threads=True))
 
 
 def classes_of(workspace: Workspace, data: Sequence[Selection], shapes: Sequence[str], reporter: Reporter) -> list[str]:

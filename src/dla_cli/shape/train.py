@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 
-from dla_cli.augment.separator_step import refuse_masks
 from dla_cli.augment.separators import View
 from dla_cli.errors import UsageError
 from dla_cli.learning import step
@@ -21,6 +20,7 @@ from dla_cli.shape.network import ShapeNetwork, full_name, published_weights
 from dla_cli.shape.options import BACKBONE, WHOLE, ShapeOptions
 from dla_cli.shape.training import Plan, train_classifier
 from dla_cli.workspace import Model, Recipe, Workspace
+from dla_cli.workspace.lineage import refuse_masks
 
 
 @dataclass(frozen=True)

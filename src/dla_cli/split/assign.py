@@ -23,7 +23,7 @@ def assign(
     splits = [page.split or split_of_roots(page, known) or known.get(page.fingerprint or "") for page in pages]
     had_test = "test" in splits
     groups = groups_of(pages, by)
-    _follow_documents(groups, pages, splits)
+    _follow_documents(groups, splits)
     free = [group for group in groups if splits[group[0]] is None]
     labelled = list(map(is_labelled, pages))
     # With no labels anywhere the pages are split all the same, for the labels that they will get.
@@ -89,7 +89,7 @@ def groups_of(pages: Sequence[Page], by: By) -> list[list[int]]:
     return list(groups.values())
 
 
-def _follow_documents(groups: Iterable[list[int]], pages: Sequence[Page], splits: list[Split | None]) -> None:
+def _follow_documents(groups: Iterable[list[int]], splits: list[Split | None]) -> None:
     """New pages of a document that has a split join the split that holds most of it."""
     for group in groups:
         if counts := Counter(splits[index] for index in group if splits[index]):

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 
-from dla_cli.augment.separator_step import refuse_masks
 from dla_cli.errors import DlaError
-from dla_cli.images import Pixels, read_image
 from dla_cli.page import HELD_OUT, Page
 from dla_cli.workspace import Selection, Workspace
+from dla_cli.workspace.lineage import refuse_masks
 from dla_cli.workspace.streams import Source
 
 
@@ -47,7 +44,7 @@ class Candidates:
     def bare(self, indices: Iterable[int]) -> Iterator[Source]:
         """Their pixels, on empty pages whose `id` is the index."""
         for index in map(int, indices):
-            yield source_for(Page(id=index, image=str(self.workspace.root / self.images[index]), blocks=[]))
+            yield Source.stored(Page(id=index, image=str(self.workspace.root / self.images[index]), blocks=[]))
 
     def whole(self, indices: Iterable[int]) -> dict[int, Page]:
         """The stored pages, with `image` as the caller opens it."""
@@ -60,13 +57,4 @@ class Candidates:
         for name in dict.fromkeys([self.selection.dataset, *real]):
             for page in self.workspace.pages(Selection(name)):
                 if page.image and self._is_labelled(page):
-                    yield source_for(self.workspace.for_caller(page))
-
-
-def source_for(page: Page) -> Source:
-    """A page whose `image` opens from here."""
-    return Source(partial(_load, page))
-
-
-def _load(page: Page) -> tuple[Page, Pixels]:
-    return page, read_image(Path(str(page.image)))
+                    yield Source.stored(self.workspace.for_caller(page))

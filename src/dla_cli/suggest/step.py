@@ -14,15 +14,16 @@ from dla_cli.images import Pixels
 from dla_cli.models import find_model
 from dla_cli.page import Page
 from dla_cli.parallel import one_opencv_thread
+from dla_cli.predict import OpenModel
 from dla_cli.reporter import Reporter
 from dla_cli.suggest import DEFAULT_STRATEGY, Strategy
-from dla_cli.suggest.adviser import Adviser
-from dla_cli.suggest.candidates import Candidates, source_for
+from dla_cli.suggest.candidates import Candidates
+from dla_cli.suggest.doubts import doubted
 from dla_cli.suggest.ink import explained_by, ink_of, thumbnail, usual_share
 from dla_cli.suggest.likeness import Look, Seen, Values, sketch_of
 from dla_cli.suggest.ranking import best_first, representatives
 from dla_cli.workspace import Selection, Workspace
-from dla_cli.workspace.streams import map_sources
+from dla_cli.workspace.streams import Source, map_sources
 
 SAMPLE = 400
 """With no model, the spread of layouts is judged on this many candidates."""
@@ -52,14 +53,14 @@ def suggest(
     candidates = Candidates.read(opened, selection, found.is_shape if found else _wants_shapes(opened, selection))
     if min(count, len(candidates.images)) > MAX_LOOKS:
         raise UsageError(f"-n is past the limit of {MAX_LOOKS:,} pages", "Ask for fewer, label them, and ask again.")
-    adviser = found and Adviser.open(found, opened.root, device, jobs)
+    adviser = found and OpenModel.open(found, device)
     strategy = strategy or (DEFAULT_STRATEGY if adviser else None)
     with one_opencv_thread():
         choice = _Choice(candidates, seed, jobs, reporter)
         if strategy == "random":
             ranked, how = choice.at_random(), "at random"
-        elif found and adviser and strategy:
-            ranked, how = choice.by_doubt(adviser, strategy), f"by the {strategy} of {found.name}"
+        elif adviser and strategy:
+            ranked, how = choice.by_doubt(adviser, strategy), f"by the {strategy} of {adviser.name}"
         else:
             ranked, how = choice.by_spread(), "to cover their layouts, as there is no model yet"
         chosen = dict(islice(choice.distinct(ranked), count))
@@ -73,7 +74,7 @@ def suggest(
         reporter.note(f"Passed over {passed}.")
     stored = candidates.whole(chosen)
     pages = [stored[index].but(rank=rank, score=round(chosen[index], 4)) for rank, index in enumerate(chosen, 1)]
-    return list(adviser.drafts(map(source_for, pages), reporter)) if adviser else pages
+    return list(adviser.pages(map(Source.stored, pages), reporter, jobs=jobs)) if adviser else pages
 
 
 def _wants_shapes(workspace: Workspace, selection: Selection) -> bool:
@@ -110,10 +111,10 @@ class _Choice(Reporter):
     def at_random(self) -> Ranked:
         return ((int(index), 0.0) for index in best_first(np.zeros(len(self._candidates.images)), self._seed))
 
-    def by_doubt(self, adviser: Adviser, strategy: Strategy) -> Ranked:
+    def by_doubt(self, model: OpenModel, strategy: Strategy) -> Ranked:
         total = len(self._candidates.images)
         doubts = np.full(total, -1.0)
-        judged = adviser.doubts(self._candidates.bare(range(total)), strategy, self._usual, self)
+        judged = doubted(model, self._candidates.bare(range(total)), strategy, self._usual, self, self._jobs)
         for page, doubt in self._reporter.track(judged, "Candidates", total):
             doubts[int(page.id or 0)] = doubt
         return ((int(index), float(doubts[index])) for index in best_first(doubts, self._seed) if doubts[index] >= 0)

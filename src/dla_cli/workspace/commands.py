@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Iterable
 
+from dla_cli.files import as_utf8
+
 
 def command_line(step: str, arguments: Iterable[object] = (), **options: object) -> str:
     """`dla STEP ...`, quoted for a shell. None and False are left out, True is a flag, and a list repeats."""
@@ -12,4 +14,4 @@ def command_line(step: str, arguments: Iterable[object] = (), **options: object)
         for item in value if isinstance(value, list | tuple) else [value]:
             if item is not None and item is not False:
                 words += [flag] if item is True else [flag, str(item)]
-    return shlex.join(words)
+    return as_utf8(shlex.join(words))

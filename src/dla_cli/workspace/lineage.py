@@ -1,4 +1,4 @@
-"""Which real pages stand behind a page, and the guard that keeps held-out ones from training.
+"""Which real pages stand behind a page, and the guards against held-out pages in training and masks in prediction.
 
 A real page is known by the fingerprint of its pixels, so the guard holds across datasets, renames and workspaces.
 """
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from dla_cli.errors import DlaError
 from dla_cli.page import HELD_OUT, Page
-from dla_cli.workspace.manifest import Selection
+from dla_cli.workspace.manifest import Selection, sources_of
 from dla_cli.workspace.store import Workspace
 
 
@@ -57,3 +57,12 @@ def training_pages(
             remedy = "Pages with the same pixels must share a split: run `dla split --reassign` on one of the datasets."
             refuse_held_out(held, roots, f"page {page.id!r} of {selection}", remedy)
             yield page, roots
+
+
+def refuse_masks(workspace: Workspace, selection: Selection) -> None:
+    """Refuse masks, and pages made from them: a shape model would mask them again, and a detector finds no text."""
+    for name in (selection.dataset, *sorted(workspace.manifest.ancestors(workspace.dataset(selection.dataset).recipe))):
+        recipe = workspace.dataset(name).recipe
+        if recipe.makes_masks:
+            cause = f"the pages of {selection} are masked already, and this takes raw pages"
+            raise DlaError(cause, f"Name {sources_of(recipe)[0]}, which the masks were made from.")

@@ -15,6 +15,8 @@ from dla_cli.page import SPLITS, Split
 
 FORMAT = 2
 UNSPLIT = "none"
+MASKS = "separators"
+"""The preset of `augment` that makes masks for a shape model, and its dataset's default name."""
 BUILT_IN_STARTS = ("published", "random", STARTER_NAME)
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -77,6 +79,11 @@ class Recipe(_Record):
         """Equal for two runs that must give the same result."""
         return digest([self.step, self.parameters, self.seed, list(self.inputs.values())])
 
+    @property
+    def makes_masks(self) -> bool:
+        """Whether its pages are masks, as a shape model sees a page."""
+        return self.parameters.get("preset") == MASKS
+
 
 class Part(_Record):
     """One split of a dataset: its pages, those of them with given labels, their blocks by class, and their hash.
@@ -113,6 +120,11 @@ class Model(_Record):
     file: Inside
     hash: str
     summary: dict[str, Any] = {}
+
+    @property
+    def data(self) -> list[str]:
+        """The selections that it was trained on."""
+        return [text for text in self.recipe.inputs if Selection.parse(text).split != "val"]
 
 
 class Evaluation(_Record):
@@ -193,6 +205,11 @@ class Manifest(_Record):
             if self.why_stale(self.datasets[selection.dataset].recipe):
                 return f"{selection.dataset} is stale"
         return None
+
+    def held_out_scores(self, model: str) -> list[Evaluation]:
+        """A model's evaluations on pages that it has not seen, and that have not changed since."""
+        own = (one for one in self.evaluations if one.model == model)
+        return [one for one in own if one.held_out and not self.why_stale(one.recipe)]
 
     def rebuild_commands(self, name: str) -> list[str]:
         """The commands that bring a stale dataset up to date, its stale inputs first."""
