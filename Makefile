@@ -35,4 +35,4 @@ completions: $(READY)
 	$(BIN)/python completions/generate.py
 
 benchmarks: $(READY)
-	for name in ingest synth augment train predict shapes eval order xycut report cluster; do $(BIN)/python benchmarks/$$name.py || exit; done
+	@$(BIN)/python benchmarks/speed
