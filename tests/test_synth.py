@@ -71,9 +71,9 @@ def assert_ink_and_labels_agree(page, pixels, inks):
         assert all(ink[filled([block], ink.shape) > 0].mean() > 0.6 for block in blocks), label
 
 
-def test_a_bare_command_makes_a_training_set_with_a_summary_and_a_sheet(dla):
+def test_the_command_makes_a_training_set_with_a_summary_and_a_sheet(dla):
     small_workspace()
-    summary = json.loads(dla("synth", "--size", 64, "--json").stdout)
+    summary = json.loads(dla("synth", "--size", 64, "--engine", "bestfit", "--json").stdout)
     pages = [page for page, _ in training_pages(Workspace(), Selection("synth"))]
     assert summary["pages"] == len(pages) == 2000
     assert summary["classes"] == Counter(block.label for page in pages for block in page.blocks)
@@ -85,7 +85,7 @@ def test_a_bare_command_makes_a_training_set_with_a_summary_and_a_sheet(dla):
 
 def test_no_pasted_ink_is_unlabelled_or_under_the_wrong_label(dla):
     store("dla-work", map(tangled_page, range(4)))
-    dla("synth", "-n", 12, "--size", 400)
+    dla("synth", "-n", 12, "--size", 400, "--engine", "bestfit")
     pages = made()
     for page, pixels in pages:
         assert_ink_and_labels_agree(page, pixels, INKS)
@@ -126,7 +126,7 @@ def test_crops_take_the_tone_of_the_new_page_and_stay_readable(dla):
         pixels[44:47, 44:47] = 255
         pages.append(page_of(index, pixels.astype(np.uint8), [Block(label="a", bbox=(40, 40, 130, 120))]))
     store("dla-work", pages)
-    dla("synth", "-n", 25, "--size", 300)
+    dla("synth", "-n", 25, "--size", 300, "--engine", "bestfit")
     tones = set()
     for page, pixels in made():
         tone = to_colour(pixels)[0, 0].astype(int)
@@ -147,14 +147,15 @@ def test_the_four_strategies_differ(dla):
     assert len(layouts) == 4
 
 
-def test_derived_from_lists_exactly_the_pages_pasted(dla):
+@pytest.mark.parametrize("engine", ["bestfit", "mix"])
+def test_derived_from_lists_exactly_the_pages_pasted(dla, engine):
     pages = []
     for index in range(12):
         page, pixels = drawn_page(index, "train" if index < 9 else "test")
         blocks = [block.model_copy(update={"label": page.id}) for block in page.blocks]
         pages.append((page.but(blocks=blocks, labels="model" if index == 0 else "given"), pixels))
     store("dla-work", pages)
-    dla("synth", "-n", 40, "--size", 100)
+    dla("synth", "-n", 40, "--size", 100, "--engine", engine)
     assert all(page.derived_from == sorted({block.label for block in page.blocks}) for page, _ in made())
     assert {source for page, _ in made() for source in page.derived_from} == {f"p{index}" for index in range(1, 9)}
 
@@ -163,7 +164,7 @@ def test_two_datasets_with_equal_ids_both_stand_behind_the_result(dla):
     ours, (page, pixels) = drawn_page(0), drawn_page(1)
     store("dla-work", [ours])
     store("dla-work", [(page.but(id="p0", blocks=[Block(label="other", bbox=(9, 9, 40, 40))]), pixels)], "more")
-    dla("synth", "real", "more", "real:train", "-n", 4, "--size", 100)
+    dla("synth", "real", "more", "real:train", "-n", 4, "--size", 100, "--engine", "bestfit")
     assert Workspace().dataset("synth").classes == ["text", "title", "other"]
     assert [len(roots) for _, roots in training_pages(Workspace(), Selection("synth"))] == [2] * 4
 
@@ -184,7 +185,7 @@ def test_a_copy_of_a_held_out_page_is_refused(dla):
     assert "'p11' of real:test, which is held out" in dla("synth", "copy", code=1).stderr
 
 
-@pytest.mark.parametrize("engine", ["bestfit", "balance"])
+@pytest.mark.parametrize("engine", ["mix", "bestfit", "balance"])
 def test_the_bytes_depend_on_the_seed_and_not_on_the_jobs(dla, engine):
     for root, jobs, seed in [("a", 1, 0), ("b", 2, 0), ("c", 1, 1)]:
         small_workspace(root)
@@ -193,10 +194,11 @@ def test_the_bytes_depend_on_the_seed_and_not_on_the_jobs(dla, engine):
     assert [page.blocks for page, _ in made(root="a")] != [page.blocks for page, _ in made(root="c")]
 
 
-def test_a_short_run_is_the_start_of_a_long_one_whatever_its_name(dla):
+@pytest.mark.parametrize("engine", ["remix", "bestfit"])
+def test_a_short_run_is_the_start_of_a_long_one_whatever_its_name(dla, engine):
     small_workspace()
-    dla("synth", "-n", 2, "--size", 100, "--name", "short")
-    dla("synth", "-n", 30, "--size", 100)
+    dla("synth", "-n", 2, "--size", 100, "--engine", engine, "--name", "short")
+    dla("synth", "-n", 30, "--size", 100, "--engine", engine)
     for (a, first), (b, second) in zip(made("short"), made(), strict=False):
         assert a.blocks == b.blocks and (first == second).all()
 
@@ -263,6 +265,7 @@ def test_sources_that_cannot_be_used(dla, change, message):
         ("--gap nan", 2, "--gap"),
         ("--split train", 2, "median"),
         ("--engine balance --split median", 2, "--split has no effect"),
+        ("--engine remix --sample shuffle", 2, "--sample has no effect"),
         ("--threshold 5", 2, "--sample threshold"),
         ("--small-below 0.1", 2, "--split constant"),
     ],

@@ -11,7 +11,7 @@ from dla_cli.api.calls import Call, Listener
 from dla_cli.defaults import workspace_root
 from dla_cli.errors import UsageError
 from dla_cli.parallel import on_cluster
-from dla_cli.synth.settings import DEFAULT_SIZE, BestFit, EngineName, SampleRule, SplitRule, engine_from
+from dla_cli.synth.settings import DEFAULT_SIZE, EngineName, SampleRule, SplitRule, engine_from
 
 if TYPE_CHECKING:
     from dla_cli.workspace import Dataset
@@ -23,7 +23,7 @@ def synth(
     *,
     n: Annotated[int | None, choices.SYNTH_PAGES] = None,
     size: Annotated[int, choices.SYNTH_SIZE] = DEFAULT_SIZE,
-    engine: EngineName = BestFit.name,
+    engine: EngineName | None = None,
     split: SplitRule | None = None,
     sample: SampleRule | None = None,
     candidates: Annotated[int | None, choices.CANDIDATES] = None,

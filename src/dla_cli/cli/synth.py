@@ -57,8 +57,13 @@ def command(
     ] = None,
     size: Annotated[int, typer.Option(**choices.SYNTH_SIZE, help="Long side of a page, in pixels.")] = DEFAULT_SIZE,
     engine: Annotated[
-        EngineName, typer.Option(help="Pack blocks into new pages, or erase frequent classes from real ones.")
-    ] = BestFit.name,
+        EngineName | None,
+        _setting(
+            "Refill real layouts with real blocks (remix), typeset ones (typeset) or both (mix); pack blocks as the "
+            "paper does (bestfit, which the options below belong to); or erase frequent classes (balance).",
+            "mix; bestfit with any of its options",
+        ),
+    ] = None,
     split: Annotated[SplitRule | None, _setting("What makes a block small.", BestFit.split)] = None,
     sample: Annotated[SampleRule | None, _setting("How a page's candidates are drawn.", BestFit.sample)] = None,
     candidates: Annotated[

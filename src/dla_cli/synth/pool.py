@@ -1,7 +1,7 @@
 """The pool of crops, as geometry alone: which blocks travel together, and the rectangle that holds them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -27,12 +27,13 @@ class Pool:
     starts: Ints
 
     @classmethod
-    def of(cls, sources: Sequence[SourcePage]) -> "Pool":
-        """The crops of pages that each have a block."""
+    def of(cls, sources: Sequence[SourcePage], *, tiling: bool = False) -> "Pool":
+        """The crops of pages that each have a block. With `tiling` there are also those that `tiles` needs."""
         numbers: dict[str, int] = {}
         rows, members = [], []
         for index, page in enumerate(sources):
             rects, groups = page.rects(), groups_of(page)
+            groups = _with_tiles(page, groups) if tiling else groups
             classes = [numbers.setdefault(page.labels[group[0]], len(numbers)) for group in groups]
             counts = [len(group) for group in groups]
             members.append(np.array([block for group in groups for block in group]))
@@ -50,6 +51,11 @@ class Pool:
         """The blocks of its source page that a crop carries."""
         blocks: list[int] = self.members[self.starts[crop] : self.starts[crop + 1]].tolist()
         return blocks
+
+    def tiles(self, source: int) -> Ints:
+        """The crops that hold each block of a source page once. With `tiling`, their rectangles do not overlap."""
+        first, end = np.searchsorted(self.source, (source, source + 1)).tolist()
+        return first + np.array(_outermost([self.blocks(crop) for crop in range(first, end)]))
 
     def sizes(self) -> Ints:
         """Width and height in pixels, `[n, 2]`."""
@@ -83,6 +89,30 @@ def groups_of(page: SourcePage) -> list[tuple[int, ...]]:
     rank = (-areas).tolist()
     groups = (sorted(_reached(block, carried), key=lambda i: (rank[i], i)) for block in range(len(shapes)))
     return list(dict.fromkeys(map(tuple, groups)))
+
+
+def _outermost(groups: Sequence[Sequence[int]]) -> list[int]:
+    """The numbers of those that no other one carries."""
+    carried: set[int] = set()
+    outermost = []
+    for number in sorted(range(len(groups)), key=lambda number: -len(groups[number])):
+        if groups[number][0] not in carried:
+            outermost.append(number)
+            carried.update(groups[number])
+    return sorted(outermost)
+
+
+def _with_tiles(page: SourcePage, groups: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
+    """Adds groups of the groups whose rectangles overlap, such as an L-shaped block and what is in its corner."""
+    tiles, areas = [groups[number] for number in _outermost(groups)], shapely.area(page.shapes())
+    while True:
+        boxes = [page.boxes[list(tile)] for tile in tiles]
+        rects = np.array([(*own[:, :2].min(axis=0), *own[:, 2:].max(axis=0)) for own in boxes])
+        joined = groups_of(replace(page, boxes=rects, polygons={}))
+        if len(joined := [joined[number] for number in _outermost(joined)]) == len(tiles):
+            return list(dict.fromkeys(groups + tiles))
+        blocks = ({block for tile in group for block in tiles[tile]} for group in joined)
+        tiles = [tuple(sorted(own, key=lambda block: (-areas[block], block))) for own in blocks]
 
 
 def _reached(start: int, carried: dict[int, list[int]]) -> set[int]:

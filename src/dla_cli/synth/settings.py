@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from dla_cli.errors import UsageError
 
-EngineName = Literal["bestfit", "balance"]
+EngineName = Literal["mix", "remix", "typeset", "bestfit", "balance"]
 SplitRule = Literal["median", "constant"]
 SampleRule = Literal["shuffle", "threshold"]
 
@@ -49,13 +49,41 @@ class Balance:
     threshold: int | None = None
 
 
-Engine = BestFit | Balance
+@dataclass(frozen=True)
+class Remix:
+    """Real layouts, varied and refilled with other real blocks. `typeset` is the share of pages with new content."""
+
+    name: ClassVar[EngineName] = "remix"
+    typeset: ClassVar[float] = 0.0
 
 
-def engine_from(name: EngineName, **options: object) -> Engine:
-    """An engine's settings from the options that are not None. Refuses those of another engine."""
-    kind = {engine.name: engine for engine in (BestFit, Balance)}[name]
+@dataclass(frozen=True)
+class Typeset(Remix):
+    """The same layouts, filled with typeset blocks wherever a class has a known role."""
+
+    name: ClassVar[EngineName] = "typeset"
+    typeset: ClassVar[float] = 1.0
+
+
+@dataclass(frozen=True)
+class Mix(Remix):
+    """The default."""
+
+    name: ClassVar[EngineName] = "mix"
+    typeset: ClassVar[float] = 0.25
+
+
+Engine = Remix | BestFit | Balance
+
+
+def engine_from(name: EngineName | None, **options: object) -> Engine:
+    """An engine's settings from the options that are not None. Refuses those of another engine.
+
+    Without a name it is `Mix`, or the paper's packing if any option is given.
+    """
     given = {key: value for key, value in options.items() if value is not None}
+    name = name or (BestFit.name if given else Mix.name)
+    kind = {engine.name: engine for engine in (Mix, Remix, Typeset, BestFit, Balance)}[name]
     if foreign := sorted(given.keys() - {field.name for field in fields(kind)}):
         raise UsageError(f"{_flag(foreign[0])} has no effect with --engine {name}", "Leave one of them out.")
     return kind(**given)  # type: ignore[arg-type]

@@ -80,12 +80,24 @@ class SourcePage:
                 mask[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)] = 1
         return mask.view(np.bool_)
 
+    def outline(self, index: int) -> Floats:
+        """A block's polygon, `[n, 2]`, or the two corners of its box."""
+        return self.polygons[index] if index in self.polygons else self.boxes[index].reshape(2, 2)
+
     def block(self, index: int, number: int, dx: int = 0, dy: int = 0, **keys: int) -> Block:
         """Block `index` moved by whole pixels, as block `number` of a new page."""
         x0, y0, x1, y1 = self.boxes[index].tolist()
         box = [round(side, _DECIMALS) for side in (x0 + dx, y0 + dy, x1 + dx, y1 + dy)]
         polygon = (self.polygons[index] + (dx, dy)).round(_DECIMALS).tolist() if index in self.polygons else None
         return Block(id=f"b{number}", label=self.labels[index], bbox=box, polygon=polygon, **keys)
+
+
+def block_of(outline: Floats, label: str, number: int, **keys: int) -> Block:
+    """Block `number` of a new page, from what `SourcePage.outline` gives."""
+    points = outline.round(_DECIMALS).tolist()
+    if len(points) == 2:
+        return Block(id=f"b{number}", label=label, bbox=points[0] + points[1], **keys)
+    return Block(id=f"b{number}", label=label, polygon=points, **keys)
 
 
 def _shapes(boxes: Floats, polygons: dict[int, Floats]) -> Shapes:

@@ -14,7 +14,7 @@ from dla_cli.parallel import one_opencv_thread
 from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
 from dla_cli.synth.job import Job
-from dla_cli.synth.settings import DEFAULT_PAGES, DEFAULT_SIZE, Balance, BestFit, Engine
+from dla_cli.synth.settings import DEFAULT_PAGES, DEFAULT_SIZE, Balance, Engine, Mix, Remix
 from dla_cli.synth.sources import SourcePage
 from dla_cli.workspace import Dataset, DatasetDraft, Recipe, Selection, Workspace, already_built, command_line
 from dla_cli.workspace.drafts import SHEET
@@ -41,7 +41,7 @@ def synthesise(
     Each of `datasets` is `DATASET[:SPLIT]`, by default its training pages. The new pages get the split of their
     sources. `count` defaults to `DEFAULT_PAGES`, and for `Balance` to the number of labelled source pages.
     """
-    engine, reporter = engine or BestFit(), reporter or Reporter()
+    engine, reporter = engine or Mix(), reporter or Reporter()
     selections = list(dict.fromkeys(Selection.parse(text, "train") for text in datasets))
     split = _common_split(selections)
     name = name if name is not None else "synth" if split == "train" else f"synth-{split}"
@@ -100,6 +100,10 @@ def _run(engine: Engine, job: Job) -> Generator[Finished, None, None]:
         from dla_cli.synth import balance
 
         return balance.make_pages(job, engine)
+    if isinstance(engine, Remix):
+        from dla_cli.synth import remix
+
+        return remix.make_pages(job, engine)
     from dla_cli.synth import bestfit
 
     return bestfit.make_pages(job, engine)
