@@ -1,5 +1,6 @@
 """Edge refinement: fitted to some pages, tried on others."""
 
+import copy
 import math
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from builders import drawn_page
 from dla_cli.detect.batches import Pool
 from dla_cli.detect.boxes import corners, moved, turned, upright
 from dla_cli.detect.edge_fitting import fit_edges
-from dla_cli.detect.edges import profiles
+from dla_cli.detect.edges import EdgeFinder, profiles
 from dla_cli.detect.frames import REACH, summed
 from dla_cli.detect.samples import Sample, SmallPages
 from dla_cli.detect.stages import refiner_in_torch
 from dla_cli.images import encode
+from dla_cli.page import Block, Page
 
 CLASSES = ["text", "title"]
 PADDING = {"text": 0, "title": 5}  # how these labels sit round the ink
@@ -90,8 +92,9 @@ def test_a_tilted_box_is_refined_in_its_own_frame(finder, angle_error):
     assert after < 0.9 < before
 
 
-def test_a_class_that_is_switched_off_stays(finder, monkeypatch):
-    monkeypatch.setattr(finder, "used", torch.tensor([True, False]))
+def test_a_class_that_is_switched_off_stays(finder):
+    finder = copy.deepcopy(finder)
+    finder.used[1] = False
     pixels, _, guess = truth_and_guess(100)
     unmoved = (refine(finder, pixels, guess) == guess).all(dim=1)
     assert unmoved.tolist() == (guess[:, 6] == 1).tolist()
@@ -119,3 +122,61 @@ def test_many_small_augmented_copies_do_not_outweigh_the_scans():
     finder = fit_edges([Pool(scans, 0.8), Pool(copies, 0.2)], CLASSES, "aabb", small, seconds=math.inf, seed=0, jobs=1)
     assert finder.side == max(SIZE)
     assert sorted(index < 4 for index in decoded) == [False] + [True] * 4
+
+
+def two_columns():
+    """Words of 30 px with spaces of 8, in columns that are 14 px apart. Over them runs one long line."""
+    pixels = np.full(SIZE[::-1], 250, np.uint8)
+    for top, starts in [(40, range(20, 440, 38))] + [
+        (y, [*range(20, 230, 38), *range(254, 440, 38)]) for y in range(80, 400, 12)
+    ]:
+        for left in starts:
+            shift = (top // 12 % 3) * 4 * (left not in (20, 254))
+            pixels[top : top + 6, left - shift : left + 30 - shift * (left not in (210, 406, 438))] = 20
+    return pixels
+
+
+def with_a_solid_line():
+    """The finder of these tests has never seen a space between words."""
+    pixels = two_columns()
+    pixels[40:46, 20:468] = 20
+    return pixels
+
+
+def test_a_line_does_not_end_at_a_space_between_words(finder):
+    table = torch.from_numpy(summed((two_columns() < 128).view(np.uint8)))
+    widened = finder.widened(table, torch.tensor([[130.0, 40, 316, 46]]))
+    assert widened[0].tolist() == pytest.approx([20, 40, 468, 46], abs=3)
+
+
+def detections(*boxes, angle=0.0):
+    rows = [((x + r) / 2, (y + b) / 2, r - x, b - y, angle, 0.9, 0) for x, y, r, b in boxes]
+    return torch.tensor(rows, dtype=torch.float32)
+
+
+@pytest.mark.parametrize("angle", [0, 1e-4])
+def test_text_that_is_cut_short_is_widened_to_its_gutter_and_no_further(finder, angle):
+    line, column = (20, 40, 468, 46), (20, 80, 240, 398)
+    found = detections((20, 40, 370, 46), (55, 80, 200, 398), (254, 80, 436, 398), (20, 80, 246, 300), angle=angle)
+    refined = upright(refine(finder, with_a_solid_line(), found))[:, 0::2]
+    expected = torch.tensor([line[0::2], column[0::2], (254, 436), column[0::2]])
+    assert (refined - expected).abs().max() < 5
+
+
+def test_the_two_halves_of_a_line_become_one_block(finder):
+    (refined,) = upright(refine(finder, with_a_solid_line(), detections((20, 40, 250, 46), (240, 40, 468, 46))))
+    assert refined[0::2].tolist() == pytest.approx([20, 468], abs=3)
+
+
+def test_a_class_whose_labels_end_in_mid_line_is_not_mended(tmp_path):
+    (tmp_path / "page.png").write_bytes(encode(two_columns(), ".png"))
+    blocks = [Block(label="text", bbox=(20, 80, 240, 398)), Block(label="title", bbox=(20, 40, 316, 46))]
+    sample = Sample.of(Page(width=SIZE[0], height=SIZE[1], blocks=blocks), tmp_path / "page.png")
+    fitted = fit_edges([Pool([sample])], CLASSES, "aabb", SmallPages(256), seconds=0.1, seed=0, jobs=1)
+    assert fitted.mends.tolist() == [True, False]
+
+
+def test_a_stored_finder_that_knows_no_mending_does_none(finder):
+    plain = finder.to_plain()
+    del plain["weights"]["mends"]
+    assert finder.mends.any() and not EdgeFinder.from_plain(plain, 256).mends.any()

@@ -73,3 +73,13 @@ def moved(detections: Array, shifts: Array) -> Array:
     """Detections whose left, top, right and bottom have moved by `[n, 4]`, each in its own frame."""
     centre = detections[:, :2] + turned((shifts[:, :2] + shifts[:, 2:]) / 2, detections[:, ANGLE])
     return _joined(centre, detections[:, 2:4] + shifts[:, 2:] - shifts[:, :2], detections[:, ANGLE:])
+
+
+def repeats(detections: Array) -> Array:
+    """Which all but equal an earlier one of their class, as the two halves of a line do once both are mended."""
+    library, size = _library(detections), detections[:, [2, 3, 2, 3]]
+    apart = abs(detections[:, None, :ANGLE] - detections[None, :, :ANGLE]) > 0.1 * size[None]
+    same = (apart.sum(-1) == 0) & (detections[:, None, LABEL] == detections[None, :, LABEL])
+    rank = library.arange(detections.shape[0])
+    repeated: Array = (same & (rank[None] < rank[:, None])).sum(-1) > 0
+    return repeated

@@ -22,16 +22,21 @@ from dla_cli.parallel import parallel_map
 
 MAX_PAGES = 160
 _GUESSES = 16
+_RUNS_ON = 0.02  # a class is not mended if this share of its true boxes end in mid-line, as run-in headings do
 _STEPS, _BOXES_A_STEP, _RATE = 500, 48, 0.01
 
 
 class Examples(NamedTuple):
-    """True boxes, guesses at them that are as wrong as a detector's, and the `profiles` round the guesses."""
+    """True boxes, guesses at them that are as wrong as a detector's, and the `profiles` round the guesses.
+
+    `runs_on` says of each true box whether mending would widen it.
+    """
 
     counts: Tensor
     guesses: Tensor
     truth: Tensor
     labels: Tensor
+    runs_on: Tensor
 
 
 def fit_edges(
@@ -65,11 +70,14 @@ def fit_edges(
 
     found: list[Examples] = []
     with one_thread_each():
-        for examples in parallel_map(examples_on, range(len(labelled)), jobs, threads=True):
-            found += examples
+        for on_page in parallel_map(examples_on, range(len(labelled)), jobs, threads=True):
+            found += on_page
             if time.monotonic() - started > 0.6 * seconds:
                 break
-    _fit(finder, Examples(*map(torch.cat, zip(*found, strict=True))), max(0.4 * seconds, 1e-3))
+    examples = Examples(*map(torch.cat, zip(*found, strict=True)))
+    _fit(finder, examples, max(0.4 * seconds, 1e-3))
+    counts = (torch.bincount(examples.labels, weights, len(classes)) for weights in (examples.runs_on.float(), None))
+    finder.mends = next(counts) < _RUNS_ON * next(counts)
     return finder.requires_grad_(False)
 
 
@@ -98,7 +106,9 @@ def _examples(finder: EdgeFinder, pixels: Pixels, truth: Tensor, random: np.rand
         # The first pass counts ink between guessed sides, the second between nearly true ones.
         spans = torch.where(torch.from_numpy(random.random((len(boxes), 1)) < 0.4), guesses, boxes + 0.2 * error[1])
         labels = truth[rows, LABEL].long().repeat(_GUESSES)
-        examples.append(Examples(profiles(table, guesses, spans), guesses, boxes, labels))
+        true = torch.from_numpy(places)
+        runs_on = (finder.widened(table, true) != true).any(dim=1).repeat(_GUESSES)
+        examples.append(Examples(profiles(table, guesses, spans), guesses, boxes, labels, runs_on))
     return examples
 
 
@@ -118,7 +128,7 @@ def _fit(finder: EdgeFinder, examples: Examples, seconds: float) -> None:
         if progress >= 1:
             break
         chosen = torch.multinomial(chances, _BOXES_A_STEP, replacement=True)
-        counts, guesses, truth, labels = (column[chosen] for column in examples)
+        counts, guesses, truth, labels, _ = (column[chosen] for column in examples)
         target = (1 - (centres - ((truth - guesses.round()) * OUTWARD)[..., None]).abs()).clamp(min=0)
         loss = -(target * finder.log_odds(counts, guesses, labels).log_softmax(dim=2)).sum(dim=2).mean()
         optimiser.param_groups[0]["lr"] = _RATE * min(1 - progress, (step + 1) / 20)

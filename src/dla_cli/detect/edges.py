@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dla_cli.detect.frames import REACH
+from dla_cli.detect.mending import mended
 
 MAX_SIDE = 2048
 OUTWARD = torch.tensor([-1.0, -1.0, 1.0, 1.0])
@@ -53,14 +54,19 @@ def profiles(table: Tensor, boxes: Tensor, spans: Tensor) -> Tensor:
 
 
 class EdgeFinder(nn.Module):
-    """Works on the page at long side `side`, for a detector that sees it at `imgsz`, on the classes that are `used`."""
+    """Works on the page at long side `side`, for a detector that sees it at `imgsz`, on the classes that are `used`.
+
+    Those of them that it `mends` are first widened to the ends of their lines.
+    """
 
     used: Tensor
+    mends: Tensor
 
     def __init__(self, classes: int, side: int, imgsz: int) -> None:
         super().__init__()
         self.side, self.network_pixel = side, side / imgsz
         self.register_buffer("used", torch.ones(classes, dtype=torch.bool))
+        self.register_buffer("mends", torch.zeros(classes, dtype=torch.bool))
         self.kinds = nn.Embedding(4 * classes, _WIDTH)
         self.sizes = nn.Linear(2, _WIDTH)
         self.first = nn.Conv1d(4, _WIDTH, 5, padding=2)
@@ -78,7 +84,7 @@ class EdgeFinder(nn.Module):
         if plain is None:
             return None
         finder = cls(len(plain["weights"]["used"]), plain["side"], imgsz).requires_grad_(False)
-        finder.load_state_dict(plain["weights"])
+        finder.load_state_dict({"mends": finder.mends} | plain["weights"])  # a stored model may have no `mends`
         return finder
 
     def expected_error(self, boxes: Tensor) -> Tensor:
@@ -103,9 +109,13 @@ class EdgeFinder(nn.Module):
         odds: Tensor = self.last(hidden).reshape(-1, 4, 2 * REACH) + prior
         return odds
 
-    def forward(self, table: Tensor, guess: Tensor, labels: Tensor) -> Tensor:
+    def widened(self, table: Tensor, boxes: Tensor) -> Tensor:
+        """`mending.mended`, for the sides that miss by more than the finder can tell from its profiles."""
+        return mended(table, boxes, 2 * self.expected_error(boxes), self.side)
+
+    def forward(self, table: Tensor, found: Tensor, labels: Tensor) -> Tensor:
         """Refine upright `[n, 4]` boxes on a summed-area table. Each edge goes to the median of its odds."""
-        boxes = guess
+        boxes = guess = torch.where((self.used & self.mends)[labels][:, None], self.widened(table, found), found)
         for _ in range(_PASSES):
             chance = self.log_odds(profiles(table, guess, boxes), guess, labels).softmax(dim=2)
             below = chance.cumsum(dim=2) - chance

@@ -18,7 +18,7 @@ REACH = 48
 """How far an edge can move, in pixels of the page at its working size."""
 
 MARGIN = 2 * REACH
-"""Round a box that is cut out."""
+"""Round a box that is cut out. At its left and right there is a third of its width more, for mending."""
 
 _SHORTEST_LINE, _LINE_MARGIN = 0.06, 12  # a share of the page, below which a box keeps its angle; pixels
 
@@ -34,8 +34,9 @@ def frames(ink: Pixels, detections: Detections) -> Iterator[tuple[slice, NDArray
         yield slice(None), summed(ink), upright(detections)
         return
     for index, detection in enumerate(detections):
-        box = np.array([[0, 0, *detection[2:4]]], np.float32) + MARGIN
-        yield slice(index, index + 1), summed(_cut_out(ink, detection, MARGIN)), box
+        margins = (MARGIN + int(detection[2]) // 3, MARGIN)
+        box = np.array([[*margins, *(detection[2:4] + margins)]], np.float32)
+        yield slice(index, index + 1), summed(_cut_out(ink, detection, margins)), box
 
 
 def along_the_lines(ink: Pixels, detections: Detections) -> Detections:
@@ -47,16 +48,16 @@ def along_the_lines(ink: Pixels, detections: Detections) -> Detections:
     for detection in result:
         width, height = detection[2:4].tolist()
         if width > _SHORTEST_LINE * max(ink.shape):
-            skew = measure_skew(_cut_out(ink, detection, _LINE_MARGIN), strips=1)
+            skew = measure_skew(_cut_out(ink, detection, (_LINE_MARGIN, _LINE_MARGIN)), strips=1)
             detection[ANGLE] += math.radians(skew) * min(1.0, width / max(height, 1.0))
     return result
 
 
-def _cut_out(ink: Pixels, detection: Detections, margin: int) -> Pixels:
+def _cut_out(ink: Pixels, detection: Detections, margins: tuple[int, int]) -> Pixels:
     """One detection's ink, turned upright."""
     axes = turned(np.eye(2), detection[ANGLE]).T
     # From the crop to the page; OpenCV counts from the first pixel's centre.
-    start = corners(detection[None])[0, 0] + turned(np.full(2, 0.5 - margin), detection[ANGLE]) - 0.5
-    size = (int(detection[2]) + 2 * margin, int(detection[3]) + 2 * margin)
+    start = corners(detection[None])[0, 0] + turned(0.5 - np.array(margins), detection[ANGLE]) - 0.5
+    size = (int(detection[2]) + 2 * margins[0], int(detection[3]) + 2 * margins[1])
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     return np.asarray(cv2.warpAffine(ink, np.column_stack([axes, start]), size, flags=flags), np.uint8)

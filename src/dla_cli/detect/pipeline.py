@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from dla_cli.detect.boxes import ANGLE, LABEL, SCORE, Detections, corners, moved, scaled
+from dla_cli.detect.boxes import ANGLE, LABEL, SCORE, Detections, corners, moved, repeats, scaled
 from dla_cli.detect.frames import along_the_lines, frames
 from dla_cli.detect.presets import Task
 from dla_cli.detect.resampling import resampled
@@ -40,7 +40,7 @@ class Refiner:
         factors = np.divide(grey.shape[::-1], pixels.shape[1::-1], dtype=np.float32)
         result = found.copy()
         result[used] = scaled(self._on_ink(self.ink(grey)[0], scaled(found[used], factors)), 1 / factors)
-        return result
+        return result[~repeats(result)]
 
     def _on_ink(self, ink: Pixels, found: Detections) -> Detections:
         if found[:, ANGLE].any():

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dla_cli.detect.boxes import LABEL, SCORE, corners, moved, scaled
+from dla_cli.detect.boxes import LABEL, SCORE, corners, moved, repeats, scaled
 from dla_cli.detect.detector import Detector
 from dla_cli.detect.edges import ink_of
 from dla_cli.detect.pipeline import PADDING
@@ -71,7 +71,8 @@ class BlockFinder(nn.Module):
         ink = ink_of(resampled(to_grey(page), self.edge_side)[0])
         factors = size_of(ink).float() / size
         found = scaled(found, factors)
-        return scaled(moved(found, self.shifts(ink, found)), 1 / factors)
+        found = scaled(moved(found, self.shifts(ink, found)), 1 / factors)
+        return found[~repeats(found)]
 
     def _relabelled(self, boxes: Tensor, ids: Tensor, labels: Tensor, size: Tensor) -> Tensor:
         adaptive = self.adaptive[labels]

@@ -58,7 +58,9 @@ class _OneBox(nn.Module):
     def forward(self, ink: Tensor, detection: Tensor) -> Tensor:
         """The crop of `frames.frames`, without OpenCV."""
         size, angle = detection[0, 2:4], detection[0, ANGLE]
-        across, down = (torch.arange(size[axis].long() + 2 * MARGIN).float() + (0.5 - MARGIN) for axis in (0, 1))  # type: ignore[call-overload]
+        margins = size.long() // 3 * torch.tensor([1, 0]) + MARGIN
+        lengths = size.long() + 2 * margins
+        across, down = (torch.arange(lengths[axis]).float() + (0.5 - margins[axis]) for axis in (0, 1))  # type: ignore[call-overload]
         along_top = corners(detection)[0, 0] + turned(torch.stack([across, 0 * across], dim=1), angle)
         along_side = turned(torch.stack([0 * down, down], dim=1), angle)
         # Ink has a blank rim, so what lies off the page may be read from there.
@@ -67,6 +69,6 @@ class _OneBox(nn.Module):
             for axis in (0, 1)
         )
         crop = ink.flatten()[y * ink.shape[1] + x]
-        box = torch.cat([0 * size, size])[None] + MARGIN
+        box = torch.cat([margins.float(), size + margins])[None]
         shifts: Tensor = self.edges(summed(crop), box, detection[:, LABEL].long()) - box
         return shifts
