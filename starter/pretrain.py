@@ -26,7 +26,9 @@ SEED = 8001
 """Not that of `demo:varied`, whose pages therefore stay unseen."""
 
 _RECIPE = PRESETS["default"]
-_COARSE = replace(_RECIPE.pretrain, batch=8, final_lr=0.002, warmup=0.01, variation=Variation(0.15, 0.3, 0.25, 0.05, 0.3))
+_COARSE = replace(
+    _RECIPE.pretrain, batch=8, final_lr=0.002, warmup=0.01, variation=Variation(0.15, 0.3, 0.25, 0.05, 0.3)
+)
 _FINE = replace(_COARSE, lr=0.002, final_lr=0.0002, warmup=0.02)
 STAGES = (("at 384 px", _COARSE, 384, 60_000), ("at 512 px", _FINE, _RECIPE.imgsz, 24_000))
 """Name, schedule, long side and pages seen. A small page costs two thirds of a large one."""

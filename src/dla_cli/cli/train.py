@@ -53,9 +53,9 @@ def command(
     init: Annotated[
         str | None,
         typer.Option(
-            metavar="published|random|NAME|FILE",
+            metavar="starter|published|random|NAME|FILE",
             autocompletion=complete_model,
-            show_default="published",
+            show_default="starter for yolo11n, else published",
             help="The starting weights. Published ones are downloaded once.",
         ),
     ] = None,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dla_cli.classes import normal
+from dla_cli.defaults import STARTER_NAME
 from dla_cli.detect import sources, yolo
 from dla_cli.detect.detector import Detector
 from dla_cli.detect.options import TrainOptions
@@ -23,6 +24,7 @@ from dla_cli.reporter import Reporter
 from dla_cli.workspace import Recipe, Workspace
 
 _STRIDE = 32
+_STARTERS = PRESETS["default"].architecture
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Job:
 
 def plan_job(workspace: Workspace, options: TrainOptions, machine: Machine, reporter: Reporter) -> Job:
     """Settle every option, check every input, and only then fetch weights."""
+    if "init" not in options.model_fields_set and (options.model or PRESETS[options.preset].architecture) == _STARTERS:
+        options = options.model_copy(update={"init": STARTER_NAME})
     start = _warm_start(workspace, options.init)
     options = _with_defaults(workspace, options, machine, start)
     assert options.task and options.model and options.imgsz

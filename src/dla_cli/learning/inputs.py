@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dla_cli.defaults import STARTER_NAME
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.learning.options import RunOptions
 from dla_cli.models import ModelFile, find_model, names_a_file
@@ -14,7 +15,6 @@ from dla_cli.workspace.lineage import held_out, refuse_held_out, with_roots
 from dla_cli.workspace.manifest import BUILT_IN_STARTS
 
 MAX_VALIDATION_PAGES = 200
-STARTS = tuple(start for start in BUILT_IN_STARTS if start != "starter")  # that name is only reserved
 
 
 def selections(texts: Iterable[str] | None, split: Split) -> list[Selection]:
@@ -44,11 +44,12 @@ def validation_pages(
 
 
 def start_file(workspace: Workspace, init: str, *, is_shape: bool) -> ModelFile | None:
-    """The model that `--init` names; None for one of `STARTS`."""
-    if init in STARTS:
+    """The model that `--init` names; None for published or random weights."""
+    if init in BUILT_IN_STARTS and init != STARTER_NAME:
         return None
-    if init not in workspace.manifest.models and not names_a_file(init):
-        starts = ", ".join([*STARTS, *workspace.manifest.models])
+    if init not in (STARTER_NAME, *workspace.manifest.models) and not names_a_file(init):
+        built_in = (start for start in BUILT_IN_STARTS if not (is_shape and start == STARTER_NAME))
+        starts = ", ".join([*built_in, *workspace.manifest.models])
         raise DlaError(f"there is no model {init!r} to start from", f"Give --init a model's file or one of: {starts}.")
     found = find_model(init, workspace.root)
     if found.is_shape != is_shape:
@@ -59,7 +60,7 @@ def start_file(workspace: Workspace, init: str, *, is_shape: bool) -> ModelFile 
 
 def check_start(workspace: Workspace, init: str, trained_on: Iterable[str]) -> None:
     """Refuse a start that has learnt from pages that are held out here."""
-    remedy = "Start from `--init published` or `--init random`."
+    remedy = "Leave out --init, or start from `--init random`."
     refuse_held_out(held_out(workspace), trained_on, f"model {init!r}", remedy)
 
 
