@@ -157,7 +157,7 @@ def test_a_warm_start_keeps_the_backbone_and_is_refused_if_it_saw_held_out_pages
         (["--task", "shape", "--model", "resnet18.unknown"], 2, "not a backbone of timm"),
         (["--task", "shape", "--preset", "khmer"], 2, "--preset does not go with --task shape"),
         (["--task", "shape", "--imgsz", 128], 2, "the masks are of 64 px"),
-        (["--task", "shape", "--init", "starter"], 1, "one of: published, random, first"),
+        (["--task", "shape", "--init", "starter"], 2, "starter is a detector"),
         ([], 1, "Add `--task shape`"),
     ],
 )
