@@ -9,9 +9,9 @@ from typing import Any
 from dla_cli import defaults
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.images import encode, read_image
+from dla_cli.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.page import Page, Split
 from dla_cli.parallel import one_opencv_thread
-from dla_cli.report.overlay import SHEET_PAGES, contact_sheet
 from dla_cli.reporter import Reporter
 from dla_cli.synth.job import Job
 from dla_cli.synth.settings import DEFAULT_PAGES, DEFAULT_SIZE, Balance, Engine, Mix, Remix
