@@ -3,6 +3,7 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
 from pathlib import Path
 from threading import Barrier
 
@@ -126,3 +127,16 @@ def test_a_named_device_is_torchs_to_judge():
     assert [devices.choose_device(name) for name in ("cpu:0", "meta")] == ["cpu", "meta"]
     with pytest.raises(UsageError, match="there is no device 'cuda:99'"):
         devices.choose_device("cuda:99")
+
+
+def test_a_key_is_the_same_with_the_headless_build_of_ultralytics(monkeypatch):
+    def key_with(installed):
+        def version(name):
+            if name not in ("torch", installed):
+                raise metadata.PackageNotFoundError(name)
+            return "1.0"
+
+        monkeypatch.setattr(metadata, "version", version)
+        return made_with.__wrapped__("detect", "ultralytics")
+
+    assert key_with("ultralytics-opencv-headless") == key_with("ultralytics")

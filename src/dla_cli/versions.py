@@ -9,9 +9,17 @@ from pathlib import Path
 from dla_cli.files import digest
 
 _LIBRARIES = (
-    "distributed", "isal", "numba", "numpy", "onnxruntime", "opencv-python", "opencv-python-headless", "openvino",
-    "pillow", "pydantic", "pymupdf", "shapely", "timm", "torch", "ultralytics", "ultralytics-opencv-headless",
+    "distributed", "isal", "numba", "numpy", "onnxruntime", "opencv-python", "openvino", "pillow", "pydantic",
+    "pymupdf", "shapely", "timm", "torch", "ultralytics",
 )  # fmt: skip
+_HEADLESS_TWINS = {"opencv-python": "opencv-python-headless", "ultralytics": "ultralytics-opencv-headless"}
+
+
+def version(library: str) -> str:
+    """Of an installed library, or of the headless twin that takes its place on a server."""
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version(_HEADLESS_TWINS.get(library, library))
+    return metadata.version(library)
 
 
 @cache
@@ -23,6 +31,5 @@ def versions() -> dict[str, str]:
     found = {"Python": ".".join(platform.python_version_tuple()[:2]), "dla": f"{metadata.version('dla-cli')}+{code}"}
     for name in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
-            # A headless twin, or a build for another device, counts as the same library.
-            found[name.removesuffix("-headless").removesuffix("-opencv")] = metadata.version(name).partition("+")[0]
+            found[name] = version(name).partition("+")[0]  # a build for another device counts as the same
     return found

@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from dla_cli.cache import cache_folder
 from dla_cli.files import digest, write_atomically
+from dla_cli.versions import version
 
 MAX_BYTES = 1 << 30
 _CHECKSUM = hashlib.sha256().digest_size
