@@ -10,7 +10,6 @@ from dla_cli import api, defaults
 from dla_cli.api import choices
 from dla_cli.cli.calling import call
 from dla_cli.cli.options import (
-    Device,
     Jobs,
     Json,
     Quiet,
@@ -80,7 +79,12 @@ def command(
     seed: Annotated[int | None, typer.Option(**choices.SEED, help="Seed of all randomness.")] = None,
     name: Annotated[str | None, typer.Option(show_default="yolo11n-1, -2, ...", help="The new model's name.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Finish an interrupted run: --name, or the newest.")] = False,
-    device: Device = None,
+    device: Annotated[
+        str | None,
+        typer.Option(
+            show_default="a GPU if there is one", help="Where to train: cpu, cuda:0, mps, or several GPUs: 0,1."
+        ),
+    ] = None,
     jobs: Jobs = None,
     workspace: WorkspaceOption = defaults.WORKSPACE,
     as_json: Json = False,

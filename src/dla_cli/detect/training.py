@@ -1,7 +1,7 @@
 """Training a detector on pages: its stages in turn, inside a budget, with the choice of checkpoint."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from dla_cli.detect.validation import Validation
 from dla_cli.learning.learner import Batch, Learner
 from dla_cli.learning.loop import Judge, Loop, Position, Save
 from dla_cli.learning.machine import Machine, made_ahead
+from dla_cli.learning.team import team_for
 from dla_cli.page import Page
 from dla_cli.reporter import Reporter
 
@@ -110,7 +111,9 @@ class Training:
                 continue
             learner = learner_of(network, course.stage, self.machine)
             batches = self._batches(course, loop.at, int(network.stride.max()))
-            loop.follow(course.name, learner, batches, course.pages, course.until)["classes"] = list(course.classes)
+            with team_for(network, _loss_of, self.machine) as learner.team:
+                report = loop.follow(course.name, learner, batches, course.pages, course.until)
+            report["classes"] = list(course.classes)
             network = learner.average
             self._small.forget(course.images - plan.courses[-1].images)
         return network
@@ -135,7 +138,8 @@ class Training:
             return painter(order[0], replace(stage.variation, mosaic=0) if calm else stage.variation, order[1])
 
         orders = ((pages, random.spawn(1)[0]) for pages in draw_pages(course.pools, stage.batch, random))
-        return made_ahead(paint, orders, self.machine)
+        painted = made_ahead(paint, orders, self.machine)
+        return (replace(batch, others=[next(painted) for _ in self.machine.others]) for batch in painted)
 
     def _detector(self, network: yolo.Network) -> Detector:
         return Detector(network, self.plan.imgsz, self._self_nesting)
@@ -146,6 +150,10 @@ def learner_of(network: yolo.Network, stage: Stage, machine: Machine) -> Learner
     machine.hold(network)
     for name, weight in network.named_parameters():
         weight.requires_grad_(".dfl." not in name)  # a fixed layer that turns bins into distances
+    return Learner(network, build_optimisers(network, stage, machine), _loss_of(network, machine), stage)
+
+
+def _loss_of(network: yolo.Network, machine: Machine) -> Callable[[Batch], Tensor]:
     criterion = yolo.Loss(network)
 
     def loss(batch: Batch) -> Tensor:
@@ -153,7 +161,7 @@ def learner_of(network: yolo.Network, stage: Stage, machine: Machine) -> Learner
             output = network(as_input(batch.images, machine.device))
         return criterion(output, batch.targets.to(machine.device))
 
-    return Learner(network, build_optimisers(network, stage, machine), loss, stage)
+    return loss
 
 
 def _self_nesting(samples: Sequence[Sample], classes: Sequence[str], task: Task) -> Tensor:

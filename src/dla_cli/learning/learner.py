@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from dla_cli.errors import DlaError
 from dla_cli.learning.schedule import Schedule
+from dla_cli.learning.team import Team
 
 _MAX_GRADIENT = 10.0
 _AVERAGED_SHARE = 0.05  # the average looks back over about this share of the updates so far
@@ -20,10 +21,19 @@ _AVERAGED_SHARE = 0.05  # the average looks back over about this share of the up
 
 @dataclass(frozen=True)
 class Batch:
-    """`images` is `[batch, height, width]`, or with 3 channels after that. The loss knows the form of `targets`."""
+    """`images` is `[batch, height, width]`, or with 3 channels after that. The loss knows the form of `targets`.
+
+    `others` are the batches that a team's devices learn at the same time.
+    """
 
     images: NDArray[np.uint8]
     targets: Tensor
+    others: Sequence["Batch"] = ()
+
+    @property
+    def pages(self) -> int:
+        """On all devices."""
+        return sum(len(batch.images) for batch in (self, *self.others))
 
 
 def decay_groups(weights: Sequence[nn.Parameter], decay: float) -> list[dict[str, Any]]:
@@ -47,21 +57,24 @@ class Learner:
         self.network, self.optimisers, self.schedule = network.train(), optimisers, schedule
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self.updates = 0
+        self.team: Team | None = None
         self._loss = loss
         self._live, self._averaged = _floats(self.network), _floats(self.average)
         self._pending = 0
 
     def learn(self, batch: Batch, progress: float) -> float:
         """Take in a batch, and update the weights if enough pages have come. Returns the loss a page."""
+        if self.team:
+            self.team.hand_out(batch.others)
         loss = self._loss(batch)
-        if not math.isfinite(value := loss.item()):
-            raise DlaError("training diverged: the loss is no longer a number", "Train again with a lower --lr.")
         loss.backward()  # type: ignore[no-untyped-call]
-        self._pending += len(batch.images)
+        if not math.isfinite(value := loss.item() + (self.team.collect() if self.team else 0)):
+            raise DlaError("training diverged: the loss is no longer a number", "Train again with a lower --lr.")
+        self._pending += batch.pages
         # As in Ultralytics, updates come more often during the warm-up.
         if self._pending >= self.schedule.update_pages * min(1.0, progress / max(self.schedule.warmup, 1e-9)):
             self._update(self.schedule.rate(progress))
-        return value / len(batch.images)
+        return value / batch.pages
 
     def _update(self, rate: float) -> None:
         torch.nn.utils.clip_grad_norm_([live for live in self._live if live.requires_grad], _MAX_GRADIENT, foreach=True)

@@ -104,7 +104,7 @@ class Loop:
         with self._reporter.progress(name.capitalize(), 1.0) as update:
             for batch in batches:
                 recent.append(learner.learn(batch, at.progress))
-                at.pages += len(batch.images)
+                at.pages += batch.pages
                 at.progress = self._advanced(pages, until, self.elapsed() - stepped)
                 update(at.progress)
                 if at.progress >= min(1.0, (len(at.losses) + 1) / _LOSS_POINTS):

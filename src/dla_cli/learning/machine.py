@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import torch
 
+from dla_cli.errors import UsageError
 from dla_cli.parallel import cores, map_in_rounds, parallel_map
 from dla_cli.runtime.devices import torch_device
 from dla_cli.runtime.graphs import keep_freed_memory
@@ -18,21 +19,31 @@ Network = TypeVar("Network", bound=torch.nn.Module)
 
 @dataclass(frozen=True)
 class Machine:
-    """`bf16` says whether the device computes in it natively, as emulating it is slower than 32 bits."""
+    """`bf16` says whether the device computes in it natively, as emulating it is slower than 32 bits.
+
+    `others` names further devices to train on, each with as many `threads`.
+    """
 
     device: torch.device
     bf16: bool
     threads: int
+    others: tuple[str, ...] = ()
 
     @classmethod
     def prepare(cls, device: str | None = None, jobs: int | None = None) -> "Machine":
-        """Take the named device, or else a CUDA GPU, an Apple GPU or the CPU, and give torch `jobs` cores."""
-        chosen = torch_device(device)
-        torch.set_num_threads(cores(jobs))
+        """Take the named devices, or else a CUDA GPU, an Apple GPU or the CPU. They share `jobs` cores."""
+        chosen, *others = (torch_device(name) for name in (device.split(",") if device else [None]))
+        apart = len({chosen, *others}) > len(others) and all(one.type == "cuda" for one in (chosen, *others))
+        if others and not apart and any(one.type != "cpu" for one in (chosen, *others)):
+            raise UsageError(f"{device} cannot train together", "Name different CUDA GPUs, as in --device 0,1.")
+        threads = max(1, cores(jobs) // (1 + len(others)))
+        torch.set_num_threads(threads)
         keep_freed_memory()
         if chosen.type == "cuda":
-            return cls(chosen, torch.cuda.is_bf16_supported(including_emulation=False), cores(jobs))
-        return cls(chosen, chosen.type == "cpu" and torch.cpu._is_avx512_bf16_supported(), cores(jobs))
+            bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            bf16 = chosen.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return cls(chosen, bf16, threads, tuple(map(str, others)))
 
     @property
     def is_cpu(self) -> bool:
@@ -54,7 +65,7 @@ class Machine:
 
     def __str__(self) -> str:
         where = f"{self.threads} CPU core{'s' * (self.threads > 1)}" if self.is_cpu else str(self.device)
-        return f"{where}, {'bf16' if self.bf16 else 'fp32'}"
+        return f"{' and '.join([where, *self.others])}, {'bf16' if self.bf16 else 'fp32'}"
 
 
 def made_ahead(make: Callable[[T], R], orders: Iterable[T], machine: Machine) -> Iterator[R]:

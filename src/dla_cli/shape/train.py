@@ -37,6 +37,8 @@ class _Job:
 
 def _plan_job(workspace: Workspace, options: ShapeOptions, machine: Machine, reporter: Reporter) -> _Job:
     """Settle every option, check every input, and only then fetch weights."""
+    if machine.others:
+        raise UsageError("a shape model trains on one device", "Give --device one name.")
     file = start_file(workspace, options.init, is_shape=True)
     start = Classifier.load(file.path, machine) if file else None
     if start:
