@@ -48,7 +48,7 @@ def predict(inputs: Inputs) -> Iterator[Case]:
 
 
 def suggest(inputs: Inputs) -> Iterator[Case]:
-    for pages in (6, inputs.many):
+    for pages in (6, inputs.many // 2):
         folder = inputs.images(pages)[0].parent
         options = {"model": inputs.detector, "device": "cpu", "workspace": inputs.ingested(folder)}
         call, peer = Call("suggest", n=5, strategy="entropy", **options), _stock_predict(inputs, folder)

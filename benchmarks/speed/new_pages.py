@@ -33,7 +33,7 @@ def augment(inputs: Inputs) -> Iterator[Case]:
         (workspace.image(page), [list(map(float, point)) for block in page.blocks for point in block.outline])
         for page in workspace.pages(Selection("real", "train"))
     ]
-    for pages, theirs in ((2, 2), (inputs.many, inputs.size(6, 2))):
+    for pages, theirs in ((2, 2), (inputs.many, inputs.size(4, 2))):
         work = partial(peers.albumentations, list(islice(cycle(sources), theirs)), _SIDE, inputs.jobs)
         name = "Albumentations" if theirs == pages else f"Albumentations, scaled from {theirs} pages"
         call, peer = Call("augment", n=pages, size=_SIDE), Peer(name, work, python, share=theirs / pages)

@@ -14,7 +14,7 @@ from pathlib import Path
 Work = Callable[[], object]
 
 _ENOUGH_SECONDS = 1.0
-_WARMING_SECONDS = 15.0  # beside a longer run, what a peer loads on first use is small
+_WARMING_SECONDS = 12.0  # beside a longer run, what a peer loads on first use is small
 
 
 def cpu_seconds() -> float:
