@@ -89,7 +89,7 @@ def test_pages_with_a_rare_class_come_more_often():
     random = np.random.default_rng(0)
     one = Layout(np.array([100, 100]), np.array([0]), np.array([[10.0, 10, 90, 90]]), np.ones((1, 2), bool))
     remixer = Remixer([Layout(one.size, np.array([1]), one.rects, one.elastic)] + [one] * 25, np.array([0, 1]))
-    assert sum(remixer.draw(random)[0] == 0 for _ in range(600)) == pytest.approx(100, abs=30)  # evenly it is 23
+    assert sum(remixer.draw(random)[0] == 0 for _ in range(600)) == pytest.approx(147, abs=35)  # evenly it is 23
 
 
 @pytest.mark.parametrize("engine", ["remix", "typeset"])

@@ -14,12 +14,14 @@ import pytest
 import torch
 from builders import drawn_page, small_workspace, store
 
-from dla_cli.detect import published, yolo
+from dla_cli.detect import planning, published, yolo
+from dla_cli.detect.batches import Painter
 from dla_cli.detect.detector import Detector
 from dla_cli.detect.presets import PRESETS
 from dla_cli.images import encode
 from dla_cli.learning import loop
 from dla_cli.learning.learner import Learner
+from dla_cli.models import STARTER
 from dla_cli.workspace import Selection, Workspace
 
 QUICK = ("--init", "random", "--imgsz", 64, "--pages", 16, "--val", "none", "-j", 1)
@@ -70,6 +72,31 @@ def test_synthetic_and_augmented_pages_are_used_without_being_named(dla):
     assert [stage["name"] for stage in json.loads(result.stdout)["stages"]] == ["pre-training", "fine-tuning"]
     assert result.stderr.startswith("Budget: 16 pages") and "4 augmented" in result.stderr
     assert set(Workspace().model()[1].recipe.inputs) == {"synth:train", "real:train", "scan:train"}
+
+
+@pytest.mark.parametrize(
+    ("engine", "preset", "mixed"),
+    [("remix", "default", True), ("bestfit", "default", False), ("remix", "paper", False)],
+)
+def test_only_lifelike_synthetic_pages_go_on_into_the_main_stage(dla, monkeypatch, engine, preset, mixed):
+    small_workspace()
+    dla("synth", "-n", 6, "--size", 320, "--engine", engine)
+    drawn, paint = [], Painter.__call__
+    monkeypatch.setattr(
+        Painter, "__call__", lambda self, pages, *more: drawn.append(pages) or paint(self, pages, *more)
+    )
+    dla("train", *QUICK, "--pages", 40, "--batch", 4, "--preset", preset, "--model", "yolo11n")
+    assert {page.image.suffix for pages in drawn[-4:] for page in pages} == ({".png", ".jpg"} if mixed else {".png"})
+
+
+def test_yolo11n_starts_from_the_starter_and_other_models_from_published_weights(dla, monkeypatch):
+    small_workspace()
+    made = trained_json(dla, "--imgsz", 64, "--pages", 4, "--val", "none", "--lr", 1e-8)
+    first, start = (Detector.load(path).network.model[0].conv.weight for path in (Path(made["file"]), STARTER))
+    assert torch.allclose(first, start, atol=1e-3) and "--init starter" in Workspace().model()[1].recipe.command
+    monkeypatch.setattr(planning, "published_weights", lambda *_: Path("asked-for.pt"))
+    assert "asked-for.pt" in dla("train", "--model", "yolo11s", "--pages", 4, code=1).stderr
+    assert "is a yolo11n" in dla("train", "--model", "yolo11s", "--init", "starter", code=2).stderr
 
 
 def test_stages_may_have_different_classes(dla):

@@ -40,7 +40,7 @@ class Refiner:
         factors = np.divide(grey.shape[::-1], pixels.shape[1::-1], dtype=np.float32)
         result = found.copy()
         result[used] = scaled(self._on_ink(self.ink(grey)[0], scaled(found[used], factors)), 1 / factors)
-        return result[~repeats(result)]
+        return result.compress(~repeats(result), axis=0)
 
     def _on_ink(self, ink: Pixels, found: Detections) -> Detections:
         if found[:, ANGLE].any():

@@ -9,6 +9,7 @@ import numpy as np
 from dla_cli.classes import normal
 from dla_cli.defaults import STARTER_NAME
 from dla_cli.detect import sources, yolo
+from dla_cli.detect.batches import Pool
 from dla_cli.detect.detector import Detector
 from dla_cli.detect.options import TrainOptions
 from dla_cli.detect.presets import PRESETS
@@ -62,7 +63,7 @@ def plan_job(workspace: Workspace, options: TrainOptions, machine: Machine, repo
     validation, validated_on = validation_pages(workspace, val, lambda page: page.labels == "given")
     if not any(page.blocks for page, _ in validation):
         validation, validated_on = [], frozenset()
-    courses = _courses(options, first, main)
+    courses = _courses(options, first, main, sources.is_lifelike(workspace, pretrain))
     for line in _describe(options, machine, courses, len(validation)):
         reporter.note(line)
     if wide := _too_wide(main, layout, options.imgsz):
@@ -123,27 +124,28 @@ def _layout(options: TrainOptions, start: Detector | None) -> dict[str, Any]:
     return layout
 
 
-def _courses(options: TrainOptions, first: TrainingSet | None, main: TrainingSet) -> list[Course]:
+def _courses(options: TrainOptions, first: TrainingSet | None, main: TrainingSet, lifelike: bool) -> list[Course]:
     preset, augmented_share = PRESETS[options.preset], options.augmented_share or 0.0
-    share = preset.pretrain_share if first else 0.0
 
     def length(own_share: float, pages_an_epoch: float) -> int | None:
         limits = [options.pages and options.pages * own_share, options.epochs and options.epochs * pages_an_epoch]
         return min((math.ceil(limit) for limit in limits if limit), default=None)
 
-    pages = length(1 - share, len(main))
-    name = "fine-tuning" if first else "training"
-    last = Course(
-        name, preset.main.tuned(options.lr, options.batch), main.pools(augmented_share), main.classes, pages, until=1.0
-    )
+    pools = main.pools(augmented_share)
     if first is None:
-        return [last]
-    pages = length(share, len(first) if preset.epochs else len(main) * share / (1 - share))
-    if not first.augmented and set(map(normal, main.classes)) <= set(map(normal, first.classes)):
+        stage = preset.main.tuned(options.lr, options.batch)
+        return [Course("training", stage, pools, main.classes, length(1, len(main)), until=1.0)]
+    first_classes, main_classes = (set(map(normal, one.classes)) for one in (first, main))
+    mixing = preset.mixing if lifelike and first_classes <= main_classes else None
+    synthetic = Pool(first.plain, mixing.share) if mixing else None
+    stages = mixing or preset
+    early, late = (stage.tuned(options.lr, options.batch) for stage in (stages.pretrain, stages.main))
+    share, an_epoch = preset.pretrain_share, len(main) / (1 - mixing.share if mixing else 1)
+    last = Course("fine-tuning", late, pools, main.classes, length(1 - share, an_epoch), 1.0, synthetic)
+    pages = length(share, len(first) if preset.epochs else an_epoch * share / (1 - share))
+    if not first.augmented and main_classes <= first_classes:
         first = replace(first, augmented=main.augmented)  # tilt and shadows take the whole run to learn
-    pools = first.pools(augmented_share)
-    stage = preset.pretrain.tuned(options.lr, options.batch)
-    return [Course("pre-training", stage, pools, first.classes, pages, until=share), last]
+    return [Course("pre-training", early, first.pools(augmented_share), first.classes, pages, until=share), last]
 
 
 def _too_wide(main: TrainingSet, layout: dict[str, Any], imgsz: int) -> int:
@@ -157,8 +159,9 @@ def _too_wide(main: TrainingSet, layout: dict[str, Any], imgsz: int) -> int:
 def _describe(options: TrainOptions, machine: Machine, courses: list[Course], validated: int) -> list[str]:
     lines = [f"Budget: {options.budget}, on {machine}. Model: {options.model} ({options.task}) at {options.imgsz} px."]
     for course, names in zip(courses, [options.pretrain, options.data][-len(courses) :], strict=True):
-        plain, *augmented = course.pools
-        mixed = "".join(f", and {len(pool.samples)} augmented ones as {pool.share:.0%} of draws" for pool in augmented)
+        plain, *others = course.drawn
+        kinds = ("synthetic" if pool is course.synthetic else "augmented" for pool in others)
+        mixed = "".join(f", and {len(pool.samples)} {next(kinds)} ones as {pool.share:.0%} of draws" for pool in others)
         lines.append(f"{course.name.capitalize()} on {', '.join(names or ())}: {len(plain.samples)} pages{mixed}.")
     if validated:
         return [*lines, f"Validation on {', '.join(options.val or ())}: {validated} pages."]

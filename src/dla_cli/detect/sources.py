@@ -11,6 +11,7 @@ from dla_cli.workspace import Selection, Workspace
 from dla_cli.workspace.lineage import training_pages
 
 _MIXED_IN = ("scene", "scan")
+_LIFELIKE = ("mix", "remix", "typeset")
 
 
 def default_data(workspace: Workspace) -> list[str]:
@@ -29,6 +30,12 @@ def default_pretraining(workspace: Workspace, data: Sequence[str]) -> list[str]:
     """`synth`, if there is one and it is not the main data."""
     is_main = any(Selection.parse(text).dataset == "synth" for text in data)
     return ["synth"] if _has_labelled_training_pages(workspace, "synth") and not is_main else []
+
+
+def is_lifelike(workspace: Workspace, selections: Sequence[Selection]) -> bool:
+    """Whether all are synthetic pages that keep each class in its place, as the paper's packing does not."""
+    recipes = [workspace.dataset(selection.dataset).recipe for selection in selections]
+    return all(recipe.step == "synth" and recipe.parameters["engine"] in _LIFELIKE for recipe in recipes)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,10 @@ _EDGES_SHARE = 0.08  # of the time, at most, for fitting edges
 
 @dataclass(frozen=True)
 class Course:
-    """A stage and its pages. It ends after `pages` of them or at `until`, a share of the time, whichever is first."""
+    """A stage and its pages. It ends after `pages` of them or at `until`, a share of the time, whichever is first.
+
+    A `synthetic` pool takes its share of all draws, and leaves the rest to `pools`.
+    """
 
     name: str
     stage: Stage
@@ -41,11 +44,19 @@ class Course:
     classes: Sequence[str]
     pages: int | None
     until: float
+    synthetic: Pool | None = None
+
+    @property
+    def drawn(self) -> list[Pool]:
+        """All pools, with their shares of the draws."""
+        if self.synthetic is None:
+            return list(self.pools)
+        return [*(replace(pool, share=pool.share * (1 - self.synthetic.share)) for pool in self.pools), self.synthetic]
 
     @property
     def images(self) -> set[Path]:
         """The files of its pages."""
-        return {sample.image for pool in self.pools for sample in pool.samples}
+        return {sample.image for pool in self.drawn for sample in pool.samples}
 
 
 @dataclass(frozen=True)
@@ -131,13 +142,13 @@ class Training:
     def _batches(self, course: Course, at: Position, stride: int) -> Iterator[Batch]:
         stage = course.stage
         random = np.random.default_rng([self.plan.seed, at.course, at.pages])
-        painter = Painter(course.pools, course.classes, self.plan.task, self._small, stride)
+        painter = Painter(course.drawn, course.classes, self.plan.task, self._small, stride)
 
         def paint(order: tuple[list[Sample], np.random.Generator]) -> Batch:
             calm = at.progress >= 1 - stage.calm
             return painter(order[0], replace(stage.variation, mosaic=0) if calm else stage.variation, order[1])
 
-        orders = ((pages, random.spawn(1)[0]) for pages in draw_pages(course.pools, stage.batch, random))
+        orders = ((pages, random.spawn(1)[0]) for pages in draw_pages(course.drawn, stage.batch, random))
         painted = made_ahead(paint, orders, self.machine)
         return (replace(batch, others=[next(painted) for _ in self.machine.others]) for batch in painted)
 

@@ -106,7 +106,8 @@ def _join(device: torch.device, store: Path, rank: int, size: int) -> None:
     if device.type == "cuda":
         torch.cuda.set_device(device)
     backend = "nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, store=distributed.FileStore(str(store), size), rank=rank, world_size=size)
+    meeting = distributed.FileStore(str(store), size)  # type: ignore[attr-defined]
+    distributed.init_process_group(backend, store=meeting, rank=rank, world_size=size)
 
 
 @contextmanager

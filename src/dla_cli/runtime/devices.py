@@ -22,7 +22,7 @@ def choose_device(device: str | None) -> str:
 
 
 def torch_device(device: str | None) -> "torch.device":
-    """The named device, where a number is a CUDA GPU's, or else a CUDA GPU, an Apple GPU or the CPU. This loads torch."""
+    """The named or numbered device, or else a CUDA GPU, an Apple GPU or the CPU. This loads torch."""
     import torch
 
     best = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"

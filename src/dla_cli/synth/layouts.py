@@ -8,6 +8,8 @@ from dla_cli.geometry import Floats
 from dla_cli.synth.sources import Ints, Mask
 
 _CROSSINGS = (0.7, 0.35)  # the chances of a first and a second partner
+_PARTNERS_TRIED = 6
+_RARITY = 0.65  # at 1 every class would lead equally many pages, and at 0 every page would come equally often
 _LIKE_SHAPE = 1.3  # the most that partners' proportions may differ by
 _SLIVER = 0.005  # of the long side
 _LEAST_REST = 0.03  # of the page's height: a shorter rest of a block is dropped
@@ -42,33 +44,36 @@ class Remixer:
     """Draws layouts from real ones. `classes` has each crop's class; pages with rare classes come more often."""
 
     def __init__(self, real: list[Layout], classes: Ints) -> None:
-        self._real = real
+        self._real, self._classes = real, classes
         present = [np.unique(classes[layout.crops]) for layout in real]
         pages_with = np.bincount(np.concatenate(present))
-        self._chances = np.cumsum([pages_with[own].min() ** -0.5 for own in present])
+        self._chances = np.cumsum([pages_with[own].min() ** -_RARITY for own in present])
 
     def draw(self, random: np.random.Generator) -> tuple[int, Layout]:
         """The number of the real layout that gives the page its top and its shape, and the new layout."""
         first = self._page(random)
         layout = self._real[first]
         for chance in _CROSSINGS:
-            if random.random() < chance:
-                layout = crossed(layout, self._real[self._page(random)], random)
-        return first, _with_new_margins(warped(layout, random), random)
+            partners = (self._real[self._page(random)] for _ in range(_PARTNERS_TRIED * (random.random() < chance)))
+            layout = next(filter(None, (_crossed(layout, other, self._classes, random) for other in partners)), layout)
+        return first, _with_new_margins(_warped(layout, random), random)
 
     def _page(self, random: np.random.Generator) -> int:
         return int(np.searchsorted(self._chances, random.random() * self._chances[-1]))
 
 
-def crossed(upper: Layout, lower: Layout, random: np.random.Generator) -> Layout:
-    """One page down to a gap that runs right across it, and the other from that height on."""
+def _crossed(upper: Layout, lower: Layout, classes: Ints, random: np.random.Generator) -> Layout | None:
+    """One page down to a gap that runs right across it, and the other from that height on.
+
+    None unless both go on with the same class there, so that a caption still follows its figure.
+    """
     tops, bottoms = upper.rects[:, 1], upper.rects[:, 3]
     sliver = _SLIVER * upper.size.max()
     is_crossed = ((tops < tops[:, None]) & (bottoms > tops[:, None] + sliver)).any(axis=1)
     heights = np.unique(tops[~is_crossed])[1:]
     factors = upper.size / lower.size
     if not len(heights) or factors.max() > _LIKE_SHAPE * factors.min():
-        return upper
+        return None
     height = heights[random.integers(len(heights))]
     rects = lower.rects * np.tile(factors, 2)
     rects[:, 1::2] -= max(0, rects[:, 1].min() - tops.min())  # or the page could get two running heads
@@ -78,16 +83,21 @@ def crossed(upper: Layout, lower: Layout, random: np.random.Generator) -> Layout
     has_rest = lower.elastic[:, 1] & (rects[:, 3] > height + _LEAST_REST * upper.size[1])
     kept = (rects[:, 1] >= height) | has_rest
     if not kept.any():
-        return upper
+        return None
     rects[:, 1] = rects[:, 1].clip(min=height)
+    firsts = lower.crops[kept & (rects[:, 1] == rects[kept, 1].min())]
+    if not np.isin(classes[firsts], classes[upper.crops[tops == height]]).any():
+        return None
     rects[:, 1::2] -= rects[kept, 1].min() - max(height, bottoms[tops < height].max())
     rects[:, 3] = rects[:, 3].clip(max=upper.size[1])
     top, bottom = upper.part(tops < height), lower.part(kept & (rects[:, 3] > rects[:, 1]), rects)
-    joined = (np.concatenate([getattr(top, key), getattr(bottom, key)]) for key in ("crops", "rects", "elastic"))
-    return Layout(upper.size, *joined)
+    crops, rects, elastic = (
+        np.concatenate([vars(top)[key], vars(bottom)[key]]) for key in ("crops", "rects", "elastic")
+    )
+    return Layout(upper.size, crops, rects, elastic)
 
 
-def warped(layout: Layout, random: np.random.Generator) -> Layout:
+def _warped(layout: Layout, random: np.random.Generator) -> Layout:
     """With another size of print and other gaps, the text taking up the difference. Edges keep their order."""
     scale = _log_uniform(random, *_PRINT_SCALE)
     size, rects = layout.size.copy(), layout.rects.copy()

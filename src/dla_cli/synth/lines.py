@@ -28,7 +28,7 @@ class Lines:
     def find(cls, pixels: Pixels, boxes: Floats, long_side: int) -> "Lines":
         """In a crop that is dark on white. Cuts go through the first of its `boxes`, and through no other."""
         ink = cv2.bitwise_not(to_grey(pixels))
-        profiles = [cv2.reduce(ink, axis, cv2.REDUCE_AVG, dtype=cv2.CV_32F).ravel() for axis in (0, 1)]
+        profiles = [cv2.reduce(ink, axis, cv2.REDUCE_AVG, dtype=cv2.CV_32F).ravel().astype(float) for axis in (0, 1)]
         height, width = ink.shape
         cuts, pitch = [_NONE, _NONE], 0.0
         if width > _FLAT * height:
@@ -74,4 +74,4 @@ def _quiet(profile: Floats) -> Ints:
 
 def _clear(cuts: Ints, spans: Floats) -> Ints:
     inside = (spans[:, :1] < cuts) & (cuts < spans[:, 1:])
-    return cuts[inside[0] & ~inside[1:].any(axis=0)]
+    return cuts.compress(inside[0] & ~inside[1:].any(axis=0))

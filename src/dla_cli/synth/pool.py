@@ -55,7 +55,7 @@ class Pool:
     def tiles(self, source: int) -> Ints:
         """The crops that hold each block of a source page once. With `tiling`, their rectangles do not overlap."""
         first, end = np.searchsorted(self.source, (source, source + 1)).tolist()
-        return first + np.array(_outermost([self.blocks(crop) for crop in range(first, end)]))
+        return np.arange(first, end).take(_outermost([self.blocks(crop) for crop in range(first, end)]))
 
     def sizes(self) -> Ints:
         """Width and height in pixels, `[n, 2]`."""

@@ -38,7 +38,7 @@ _TYPESET_FOR = {
 _PICTURES = (Role.FIGURE, Role.CHART, Role.SEAL, Role.DROP_CAPITAL, Role.HEADER_IMAGE, Role.FOOTER_IMAGE)
 _FAINT = 140  # typeset pages are worn, some so much that a block is lost once it is off its paper
 _TRIED = 24
-_GOOD_FIT = 0.35  # the logarithms of the width's and the height's misses, together
+_GOOD_FIT = 0.3  # the logarithms of the width's and the height's misses, together
 
 
 @dataclass(frozen=True)
@@ -96,11 +96,11 @@ class Stock:
         It is typeset if asked and if one fits, else real, and at worst `crop` itself.
         """
         real, made = self.kin[int(self.pool.classes[crop])]
-        for kin, likeness in [(made, 1.0)] * (typeset and len(made) > 0) + [(real, random.uniform(0.3, 1))]:
+        for kin in (made, real) if typeset and len(made) else (real,):
             tried = kin[random.integers(len(kin), size=_TRIED)]
             pitches, scales = self.pitches[tried], np.full(_TRIED, scale)
             if own := self.pitches[crop]:
-                scales *= ((own / np.where(pitches, pitches, own)) ** likeness).clip(0.55, 1.6)
+                scales *= (own / np.where(pitches, pitches, own)).clip(0.55, 1.6)
             wanted = room / scales[:, None]
             misses = np.log(wanted.clip(self.reaches[tried, 0], self.reaches[tried, 1]) / wanted)
             if len(fitting := np.flatnonzero(np.abs(misses).sum(axis=1) < _GOOD_FIT)):
