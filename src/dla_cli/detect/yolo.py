@@ -98,6 +98,9 @@ def build_network(layout: dict[str, Any], classes: Sequence[str], start: Network
     network.names = dict(enumerate(classes))
     head = network.model[-1]
     _drop_nms_free_heads(head)
+    if head.reg_max > 1:  # start small: the stock boxes are 15 cells wide, and so too poor a match for a page number
+        for branch in head.cv2:
+            branch[-1].bias.data = -0.5 * torch.arange(head.reg_max).repeat(4).float()
     if oriented:  # start upright, where the stock start is 45 degrees for the heads that bound their angle
         for branch in head.cv4:
             torch.nn.init.zeros_(branch[-1].weight)
