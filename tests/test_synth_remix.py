@@ -2,17 +2,22 @@
 
 from collections import Counter
 
+import cv2
 import numpy as np
 import pytest
+import shapely
 from builders import drawn_page, small_workspace, store
 from test_synth import INKS, filled, made, page_of, tangled_page
 
+from dla_cli import typeset
 from dla_cli.geometry import boxes_of, intersections
 from dla_cli.images import to_grey
 from dla_cli.page import Block
+from dla_cli.synth import remix
 from dla_cli.synth.layouts import Layout, Remixer
 from dla_cli.synth.lines import Lines
 from dla_cli.synth.pieces import Piece
+from dla_cli.synth.sources import block_of
 from dla_cli.workspace import Workspace
 
 PITCH = 12
@@ -147,3 +152,74 @@ def test_extreme_pages_and_blocks(dla, size):
         boxes = boxes_of(page.blocks)
         assert max(page.size) == size and page.size == pixels.shape[1::-1]
         assert boxes.min() >= 0 and (boxes[:, 2:] <= page.size).all() and (boxes[:, 2:] > boxes[:, :2]).all()
+
+
+def outlined(piece, corners):
+    """The piece with a polygon for its only label, and no ink outside that."""
+    corners = np.array(corners, float)
+    inside = filled([Block(polygon=corners.tolist())], piece.pixels.shape) > 0
+    return Piece(np.where(inside, piece.pixels, 255).astype(np.uint8), ["text"], [corners])
+
+
+def refitted(piece, seed):
+    random = np.random.default_rng(seed)
+    room = np.rint(piece.size * random.uniform(0.45, 1.5, 2)).astype(int)
+    return piece.fitted(Lines.find(piece.pixels, piece.boxes(), 1000), room, 1.0, random)
+
+
+def unlabelled(piece):
+    """The pixels of ink that are more than 2 px from the leader."""
+    blocks = [block_of(piece.outlines[0], "text", 0)]
+    near = cv2.dilate(filled(blocks, piece.pixels.shape).astype(np.uint8), np.ones((5, 5), np.uint8))
+    return np.count_nonzero((piece.pixels < 200) & (near == 0))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_spliced_polygon_is_valid_and_holds_all_its_ink(seed):
+    notched = [(20, 0), (300, 0), (300, 94), (170, 94), (170, 130), (300, 130), (300, 190), (120, 190), (120, 236)]
+    piece = refitted(outlined(paragraph(), [*notched, (20, 236)]), seed)
+    shape = shapely.Polygon(piece.outlines[0])
+    assert shape.is_valid and not unlabelled(piece) and piece.area() == pytest.approx(shape.area)
+
+
+def test_a_level_label_with_four_corners_keeps_four():
+    piece = outlined(paragraph(), [(20, 0), (300, 1), (299, 236), (19, 235)])
+    assert {len(refitted(piece, seed).outlines[0]) for seed in range(10)} == {4}
+
+
+@pytest.mark.parametrize("shade", [0, 170])
+def test_a_box_holds_all_ink_when_its_longest_line_goes_or_its_print_is_faint(shade):
+    pixels = np.full((236, 300), 255, np.uint8)
+    for line in range(20):
+        pixels[line * PITCH : line * PITCH + 8, : 300 if line == 10 else 170] = shade
+    pixels[2, 2] = pixels[10 * PITCH + 2, 250] = 0
+    piece = Piece(pixels, ["text"], [np.array([(0.0, 0), (300, 236)])])
+    assert not any(unlabelled(refitted(piece, seed)) for seed in range(60))
+
+
+def test_tilted_lines_are_not_cut_and_cover_is_the_area_under_the_labels(dla):
+    corners = [(30, 100), (370, 120), (369, 136), (29, 116)]
+    pixels = np.where(filled([Block(polygon=corners)], (400, 400)), 0, 255).astype(np.uint8)
+    store("dla-work", [page_of(0, pixels, [Block(label="line", polygon=corners)])])
+    dla("synth", "-n", 12, "--size", 400)
+    shapes = [(shapely.Polygon(page.blocks[0].polygon), page.width * page.height) for page, _ in made()]
+    assert all(len(shape.exterior.coords) == 5 for shape, _ in shapes)
+    cover = np.mean([shape.area / area for shape, area in shapes])
+    assert Workspace().dataset("synth").summary["cover"] == pytest.approx(cover, abs=2e-4)
+
+
+def test_splits_share_no_typeset_page_and_none_is_set_for_classes_without_a_role(dla, monkeypatch):
+    asked, original = [], typeset.varied_page
+    monkeypatch.setattr(typeset, "varied_page", lambda *key: asked.append(key) or original(0, 1))
+    monkeypatch.setattr(remix, "MOST_TYPESET", 1)
+    pages = [drawn_page(index) for index in range(2)]
+    store(
+        "dla-work", [(page.but(split=split), ink) for (page, ink), split in zip(pages, ("train", "test"), strict=True)]
+    )
+    dla("synth", "-n", 1, "--size", 100)
+    dla("synth", "real:test", "-n", 1, "--size", 100)
+    assert len(asked) == len(set(asked)) == 2
+    page, ink = pages[0]
+    store("other", [(page.but(blocks=[block.but(label="Wappen") for block in page.blocks]), ink)])
+    dla("synth", "-n", 1, "--size", 100, "-w", "other")
+    assert len(asked) == 2

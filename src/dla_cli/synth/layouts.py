@@ -1,6 +1,6 @@
 """New layouts from real ones, as geometry alone. Every class stays near its usual place, among its usual neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,9 +54,15 @@ class Remixer:
         first = self._page(random)
         layout = self._real[first]
         for chance in _CROSSINGS:
-            partners = (self._real[self._page(random)] for _ in range(_PARTNERS_TRIED * (random.random() < chance)))
-            layout = next(filter(None, (_crossed(layout, other, self._classes, random) for other in partners)), layout)
+            if random.random() < chance:
+                layout = self._with_partner(layout, random)
         return first, _with_new_margins(_warped(layout, random), random)
+
+    def _with_partner(self, layout: Layout, random: np.random.Generator) -> Layout:
+        for _ in range(_PARTNERS_TRIED):
+            if crossed := _crossed(layout, self._real[self._page(random)], self._classes, random):
+                return crossed
+        return layout
 
     def _page(self, random: np.random.Generator) -> int:
         return int(np.searchsorted(self._chances, random.random() * self._chances[-1]))
@@ -91,10 +97,8 @@ def _crossed(upper: Layout, lower: Layout, classes: Ints, random: np.random.Gene
     rects[:, 1::2] -= rects[kept, 1].min() - max(height, bottoms[tops < height].max())
     rects[:, 3] = rects[:, 3].clip(max=upper.size[1])
     top, bottom = upper.part(tops < height), lower.part(kept & (rects[:, 3] > rects[:, 1]), rects)
-    crops, rects, elastic = (
-        np.concatenate([vars(top)[key], vars(bottom)[key]]) for key in ("crops", "rects", "elastic")
-    )
-    return Layout(upper.size, crops, rects, elastic)
+    crops = np.concatenate([top.crops, bottom.crops])
+    return Layout(upper.size, crops, np.vstack([top.rects, bottom.rects]), np.vstack([top.elastic, bottom.elastic]))
 
 
 def _warped(layout: Layout, random: np.random.Generator) -> Layout:
@@ -136,7 +140,7 @@ def _with_new_margins(layout: Layout, random: np.random.Generator) -> Layout:
         is_tall = np.ptp(rects[nearest, 1::2]) > 4 * (rect[3] - rect[1])
         if space < apart[nearest] < np.inf and is_tall and layout.elastic[nearest, 1]:
             rect[0::2] += (apart[nearest] - space) * np.sign(rects[nearest, 0] - rect[0])
-    return layout.part(np.ones(len(rects), np.bool_), rects)
+    return replace(layout, rects=rects)
 
 
 def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:

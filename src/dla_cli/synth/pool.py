@@ -52,6 +52,11 @@ class Pool:
         blocks: list[int] = self.members[self.starts[crop] : self.starts[crop + 1]].tolist()
         return blocks
 
+    def label(self, crop: int) -> str:
+        """That of the block that leads a crop."""
+        page: SourcePage = self.sources[self.source[crop]]
+        return page.labels[self.blocks(crop)[0]]
+
     def tiles(self, source: int) -> Ints:
         """The crops that hold each block of a source page once. With `tiling`, their rectangles do not overlap."""
         first, end = np.searchsorted(self.source, (source, source + 1)).tolist()

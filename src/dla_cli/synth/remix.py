@@ -14,19 +14,18 @@ from dla_cli.synth.layouts import Remixer
 from dla_cli.synth.pieces import Piece
 from dla_cli.synth.settings import Remix
 from dla_cli.synth.sources import Ints, SourcePage, block_of
-from dla_cli.synth.stock import Stock
+from dla_cli.synth.stock import MOST_TYPESET, Stock
 from dla_cli.workspace.shelf import Finished, NewPage
 
 _PAGES_A_TASK = 32
 _LEAST_SOURCES, _MOST_SOURCES = 250, 2000
-_MOST_TYPESET = 200
 _SPECKS = 25  # the mean number on a page that has some
 _INK_WEIGHT = 0.35  # the deviation of the logarithm of a page's gamma
 
 
 def make_pages(job: Job, settings: Remix) -> Generator[Finished, None, None]:
     """New pages, in the order of their index."""
-    typeset_pages = min(_MOST_TYPESET, 8 + job.count // 10) if settings.typeset else 0
+    typeset_pages = min(MOST_TYPESET, 8 + job.count // 10) if settings.typeset else 0
     stock = Stock.gather(job, _affordable(job), typeset_pages)
     remixer = Remixer(stock.layouts(), stock.pool.classes)
     tasks = (range(start, min(start + _PAGES_A_TASK, job.count)) for start in range(0, job.count, _PAGES_A_TASK))
@@ -71,7 +70,7 @@ def _page(stock: Stock, remixer: Remixer, settings: Remix, job: Job, file: Binar
     _soil(canvas, random)
     inked = np.asarray(cv2.LUT(canvas, _ink_table(round(random.normal(0, _INK_WEIGHT), 1))), np.uint8)
     sources = [stock.pool.sources[number] for number in used if number < stock.real]
-    area = sum(float(np.ptp(piece.outlines[0], axis=0).prod()) for piece, _ in placed)
+    area = sum(piece.area() for piece, _ in placed)
     return job.page(index, stock.crops.papers[first].print(inked), blocks, sources, area)
 
 

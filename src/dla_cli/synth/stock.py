@@ -9,6 +9,7 @@ import numpy as np
 from dla_cli.classes import Role, roles_of
 from dla_cli.geometry import Floats
 from dla_cli.images import encode
+from dla_cli.page import SPLITS
 from dla_cli.synth.crops import CropFile
 from dla_cli.synth.job import Job
 from dla_cli.synth.layouts import Layout
@@ -16,6 +17,9 @@ from dla_cli.synth.lines import Lines
 from dla_cli.synth.pieces import Piece
 from dla_cli.synth.pool import Pool
 from dla_cli.synth.sources import Ints, SourcePage
+
+MOST_TYPESET = 200
+"""Pages for one run."""
 
 _TYPESET_FOR = {
     Role.TEXT: ("text", "footnote"),
@@ -37,6 +41,7 @@ _TYPESET_FOR = {
 
 _PICTURES = (Role.FIGURE, Role.CHART, Role.SEAL, Role.DROP_CAPITAL, Role.HEADER_IMAGE, Role.FOOTER_IMAGE)
 _FAINT = 140  # typeset pages are worn, some so much that a block is lost once it is off its paper
+_LEVEL = 0.025  # the slope up to which the sides of a label with four corners count as level and upright
 _TRIED = 24
 _GOOD_FIT = 0.3  # the logarithms of the width's and the height's misses, together
 
@@ -58,18 +63,20 @@ class Stock:
     def gather(cls, job: Job, real: Sequence[SourcePage], typeset_pages: int) -> "Stock":
         """Cut all crops of the `real` pages, and of some newly typeset ones, into the job's scratch folder."""
         long_side = max(real[0].width, real[0].height)
-        pool = Pool.of([*real, *_typeset(job, typeset_pages, long_side)], tiling=True)
-        crops = CropFile.cut(pool, np.arange(len(pool)), job.scratch / "crops", job.reporter, job.jobs)
-        leaders = [pool.sources[pool.source[crop]].labels[pool.blocks(crop)[0]] for crop in range(len(pool))]
-        is_real, labels = pool.source < len(real), np.array(leaders)
         roles = roles_of({label for page in real for label in page.labels})
+        has_use = any(role in _TYPESET_FOR for role in roles.values())
+        pool = Pool.of([*real, *(_typeset(job, typeset_pages, long_side) if has_use else ())], tiling=True)
+        crops = CropFile.cut(pool, np.arange(len(pool)), job.scratch / "crops", job.reporter, job.jobs)
+        leaders = [pool.label(crop) for crop in range(len(pool))]
+        is_real, labels = pool.source < len(real), np.array(leaders)
         lines, typeset = [], ~is_real & (np.diff(pool.starts) == 1)
         with crops.path.open("rb") as file:
             for crop, label in enumerate(leaders):
                 piece = _piece(pool, crops, file, crop)
                 typeset[crop] = typeset[crop] and np.quantile(piece.pixels[::2, ::2], 0.03) < _FAINT
                 is_picture = roles[label] in _PICTURES if is_real[crop] else label == "picture"
-                lines.append(Lines() if is_picture else Lines.find(piece.pixels, piece.boxes(), long_side))
+                stays_whole = is_picture or _is_tilted(piece.outlines[0])
+                lines.append(Lines() if stays_whole else Lines.find(piece.pixels, piece.boxes(), long_side))
         kin = {}
         for number, crop in zip(*np.unique(pool.classes[is_real], return_index=True), strict=True):
             role = roles[leaders[crop]]
@@ -110,7 +117,7 @@ class Stock:
     def piece(self, file: BinaryIO, crop: int, in_place_of: int) -> Piece:
         """A crop from the opened file of `crops`, led by the class of the one that it stands for."""
         piece = _piece(self.pool, self.crops, file, crop)
-        piece.labels[0] = self.pool.sources[self.pool.source[in_place_of]].labels[self.pool.blocks(in_place_of)[0]]
+        piece.labels[0] = self.pool.label(in_place_of)
         return piece
 
 
@@ -120,12 +127,21 @@ def _piece(pool: Pool, crops: CropFile, file: BinaryIO, crop: int) -> Piece:
     return Piece(crops.read(file, crop), [page.labels[block] for block in blocks], outlines)
 
 
+def _is_tilted(outline: Floats) -> bool:
+    """A splice would break a tilted line into steps."""
+    if len(outline) != 4:
+        return False
+    rise, run = np.sort(np.abs(np.roll(outline, 1, axis=0) - outline)).sum(axis=0)
+    return bool(rise > _LEVEL * run)
+
+
 def _typeset(job: Job, count: int, long_side: int) -> list[SourcePage]:
+    """Each split has pages of its own, so that held-out pages share no block with training ones."""
     from dla_cli.typeset import varied_page
 
     pages = []
     for index in job.reporter.track(range(count), "Typesetting blocks", count) if count else ():
-        page, pixels = varied_page(index, job.seed + 1)
+        page, pixels = varied_page(SPLITS.index(job.split) * MOST_TYPESET + index, job.seed + 1)
         (image := job.scratch / f"{index}.jpg").write_bytes(encode(pixels))
         pages.append(SourcePage.of(page, image, long_side))
     return [page for page in pages if page.labels]
