@@ -5,8 +5,8 @@ export DLA_WORKSPACE="${DEMO_WORKSPACE:-demo-work}"
 
 dla ingest "${SOURCE:-demo:pages}"
 dla split
-dla synth --split median --sample shuffle -n "${SYNTHETIC:-2000}"
-dla train --init random --minutes "${MINUTES:-5}"
+dla synth -n "${SYNTHETIC:-2000}" --force
+dla train --minutes "${MINUTES:-5}"
 dla eval --sheet "$DLA_WORKSPACE/predictions.jpg" --fail-under "map50=${GATE:-0.80}"
 dla predict --on real:test | dla order > "$DLA_WORKSPACE/ordered.jsonl"
 

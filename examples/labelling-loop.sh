@@ -27,7 +27,7 @@ fi
 dla ingest "$to_label"
 dla split
 dla synth -n "${SYNTHETIC:-2000}" --force
-dla train --init "${INIT:-published}" --minutes "${MINUTES:-15}"
+dla train --init "${INIT:-starter}" --minutes "${MINUTES:-15}"
 dla eval
 
 # Add the PDFs' other pages, and export the next ones to label, with the new model's blocks as drafts.

@@ -17,7 +17,7 @@ def main() -> None:
     api.ingest(arguments.source, workspace=workspace)
     api.split(workspace=workspace)
     api.synth(n=arguments.synthetic, force=True, workspace=workspace)
-    name = api.train(init="random", minutes=arguments.minutes, workspace=workspace)["name"]
+    name = api.train(minutes=arguments.minutes, workspace=workspace)["name"]
 
     scores = api.evaluate(name, workspace=workspace).results[0].headline
     print(f"{name}: mAP50 {scores['map50']:.3f}, mAP50-95 {scores['map50_95']:.3f} on held-out pages")
