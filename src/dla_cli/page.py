@@ -99,7 +99,7 @@ class Origin(_Open):
 
 
 class Page(_Open):
-    """A page and its blocks. `fingerprint` hashes its pixels; `docs/pages.md` defines the other keys."""
+    """A page and its blocks. `fingerprint` hashes its pixels; `docs/formats.md` defines the other keys."""
 
     id: str | StrictInt | None = None
     document: str | None = None

@@ -1,4 +1,4 @@
-"""The limits on what is read, but for pixels (`images.MAX_PIXELS`). `docs/formats.md` states them."""
+"""The limits on what is read, but for pixels (`images.MAX_PIXELS`). `docs/errors.md` states them."""
 
 MAX_PAGES = 1_000_000
 MAX_FILE_PAGES = 50_000
