@@ -125,8 +125,9 @@ def test_many_small_augmented_copies_do_not_outweigh_the_scans():
 
 
 def two_columns():
-    """Words of 30 px with spaces of 8, in columns that are 14 px apart. Over them runs one long line."""
+    """Words of 30 px with spaces of 8, in columns that are 14 px apart. Over them run a bar and a long line."""
     pixels = np.full(SIZE[::-1], 250, np.uint8)
+    pixels[28:34, 20:468] = 20
     for top, starts in [(40, range(20, 440, 38))] + [
         (y, [*range(20, 230, 38), *range(254, 440, 38)]) for y in range(80, 400, 12)
     ]:
@@ -139,7 +140,7 @@ def two_columns():
 def with_a_solid_line():
     """The finder of these tests has never seen a space between words."""
     pixels = two_columns()
-    pixels[40:46, 20:468] = 20
+    pixels[28:34], pixels[40:46, 20:468] = 250, 20
     return pixels
 
 
@@ -147,6 +148,14 @@ def test_a_line_does_not_end_at_a_space_between_words(finder):
     table = torch.from_numpy(summed((two_columns() < 128).view(np.uint8)))
     widened = finder.widened(table, torch.tensor([[130.0, 40, 316, 46]]))
     assert widened[0].tolist() == pytest.approx([20, 40, 468, 46], abs=3)
+
+
+def test_a_single_line_stops_at_a_gutter_as_narrow_as_its_spaces(finder):
+    ink = np.zeros(SIZE[::-1], np.uint8)
+    for top in range(80, 400, 12):
+        ink[top : top + 6, 20:240] = ink[top : top + 6, 249:440] = 1
+    boxes = torch.tensor([[20.0, 200, 240, 206], [20, 200, 150, 206]])
+    assert finder.widened(torch.from_numpy(summed(ink)), boxes)[:, 2].tolist() == pytest.approx([240, 240], abs=3)
 
 
 def detections(*boxes, angle=0.0):

@@ -60,7 +60,7 @@ def start_file(workspace: Workspace, init: str, *, is_shape: bool) -> ModelFile 
 
 def check_start(workspace: Workspace, init: str, trained_on: Iterable[str]) -> None:
     """Refuse a start that has learnt from pages that are held out here."""
-    remedy = "Leave out --init, or start from `--init random`."
+    remedy = "Give another --init, such as `random`."
     refuse_held_out(held_out(workspace), trained_on, f"model {init!r}", remedy)
 
 
