@@ -94,7 +94,7 @@ def test_a_tilted_box_is_refined_in_its_own_frame(finder, angle_error):
 
 def test_a_class_that_is_switched_off_stays(finder):
     finder = copy.deepcopy(finder)
-    finder.used[1] = False
+    finder.used[1] = finder.mends[1] = False
     pixels, _, guess = truth_and_guess(100)
     unmoved = (refine(finder, pixels, guess) == guess).all(dim=1)
     assert unmoved.tolist() == (guess[:, 6] == 1).tolist()
@@ -146,7 +146,7 @@ def with_a_solid_line():
 
 def test_a_line_does_not_end_at_a_space_between_words(finder):
     table = torch.from_numpy(summed((two_columns() < 128).view(np.uint8)))
-    widened = finder.widened(table, torch.tensor([[130.0, 40, 316, 46]]))
+    widened = finder.widened(table, torch.tensor([[100.0, 40, 354, 46]]))
     assert widened[0].tolist() == pytest.approx([20, 40, 468, 46], abs=3)
 
 
@@ -154,8 +154,17 @@ def test_a_single_line_stops_at_a_gutter_as_narrow_as_its_spaces(finder):
     ink = np.zeros(SIZE[::-1], np.uint8)
     for top in range(80, 400, 12):
         ink[top : top + 6, 20:240] = ink[top : top + 6, 249:440] = 1
-    boxes = torch.tensor([[20.0, 200, 240, 206], [20, 200, 150, 206]])
+    boxes = torch.tensor([[20.0, 200, 240, 206], [20, 200, 180, 206]])
     assert finder.widened(torch.from_numpy(summed(ink)), boxes)[:, 2].tolist() == pytest.approx([240, 240], abs=3)
+
+
+def test_a_skewed_gutter_is_not_crossed(finder):
+    ink = np.zeros(SIZE[::-1], np.uint8)
+    for top in range(80, 400, 8):
+        lean = (top - 80) // 40
+        ink[top : top + 5, 20 + lean : 300 + lean] = ink[top : top + 5, 306 + lean : 440] = 1
+    box = torch.tensor([[20.0, 80, 307, 397]])
+    assert finder.widened(torch.from_numpy(summed(ink)), box).equal(box)
 
 
 def detections(*boxes, angle=0.0):
@@ -172,8 +181,15 @@ def test_text_that_is_cut_short_is_widened_to_its_gutter_and_no_further(finder, 
     assert (refined - expected).abs().max() < 5
 
 
-def test_the_two_halves_of_a_line_become_one_block(finder):
-    (refined,) = upright(refine(finder, with_a_solid_line(), detections((20, 40, 250, 46), (240, 40, 468, 46))))
+def test_a_class_that_is_not_refined_is_still_mended(finder):
+    finder = copy.deepcopy(finder)
+    finder.used[:] = False
+    (box,) = upright(refine(finder, with_a_solid_line(), detections((18, 38, 370, 49))))
+    assert box.tolist() == pytest.approx([18, 38, 468, 49], abs=1.5)
+
+
+def test_two_parts_of_a_line_become_one_block(finder):
+    (refined,) = upright(refine(finder, with_a_solid_line(), detections((20, 40, 310, 46), (180, 40, 468, 46))))
     assert refined[0::2].tolist() == pytest.approx([20, 468], abs=3)
 
 

@@ -76,7 +76,7 @@ def moved(detections: Array, shifts: Array) -> Array:
 
 
 def repeats(detections: Array) -> Array:
-    """Which all but equal an earlier one of their class, as the two halves of a line do once both are mended."""
+    """Which all but equal an earlier one of their class, as two parts of a line do once both are mended."""
     library, size = _library(detections), detections[:, [2, 3, 2, 3]]
     apart = abs(detections[:, None, :ANGLE] - detections[None, :, :ANGLE]) > 0.1 * size[None]
     same = (apart.sum(-1) == 0) & (detections[:, None, LABEL] == detections[None, :, LABEL])

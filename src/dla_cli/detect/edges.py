@@ -56,7 +56,7 @@ def profiles(table: Tensor, boxes: Tensor, spans: Tensor) -> Tensor:
 class EdgeFinder(nn.Module):
     """Works on the page at long side `side`, for a detector that sees it at `imgsz`, on the classes that are `used`.
 
-    Those of them that it `mends` are first widened to the ends of their lines.
+    The classes that it `mends` are first widened to the ends of their lines, used or not.
     """
 
     used: Tensor
@@ -73,6 +73,11 @@ class EdgeFinder(nn.Module):
         self.layers = nn.ModuleList(nn.Conv1d(_WIDTH, _WIDTH, 5, padding=2 * gap, dilation=gap) for gap in (1, 3, 9))
         self.last = nn.Conv1d(_WIDTH, 1, 1)
         nn.init.normal_(self.kinds.weight, std=0.1)
+
+    @property
+    def touched(self) -> list[bool]:
+        """For each class, whether its boxes can move."""
+        return (self.used | self.mends).tolist()
 
     def to_plain(self) -> dict[str, Any]:
         """As tensors and numbers, which load without running code."""
@@ -115,7 +120,7 @@ class EdgeFinder(nn.Module):
 
     def forward(self, table: Tensor, found: Tensor, labels: Tensor) -> Tensor:
         """Refine upright `[n, 4]` boxes on a summed-area table. Each edge goes to the median of its odds."""
-        boxes = guess = torch.where((self.used & self.mends)[labels][:, None], self.widened(table, found), found)
+        boxes = guess = torch.where(self.mends[labels][:, None], self.widened(table, found), found)
         for _ in range(_PASSES):
             chance = self.log_odds(profiles(table, guess, boxes), guess, labels).softmax(dim=2)
             below = chance.cumsum(dim=2) - chance

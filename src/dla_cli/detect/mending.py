@@ -10,7 +10,8 @@ from torch import Tensor
 _STEP, _STEPS = 0.002, 220
 _LEAST_WIDTH = 0.12
 _LEAST_SPACE, _GUTTER, _WORD_SPACE, _LINE = 0.004, 0.007, 0.016, 0.02
-_EMPTY = 0.12  # of the box's own density of ink
+_EMPTY = (0.12, 0.5)  # of the box's own density of ink: for one line, and for many, whose gutter a slight skew fills
+_MOST_GROWTH = 0.7  # of the box's width. More is likelier to be the next column than the rest of this one
 
 
 def mended(table: Tensor, boxes: Tensor, error: Tensor, side: int) -> Tensor:
@@ -31,13 +32,14 @@ def mended(table: Tensor, boxes: Tensor, error: Tensor, side: int) -> Tensor:
 
     ends, error = boxes[:, 0::2, None], error[:, 0::2, None]
     width, depth = (boxes[:, 2:] - boxes[:, :2]).clamp(min=1)[:, :, None].chunk(2, dim=1)
-    little = _EMPTY * ink_between(ends[:, :1], ends[:, 1:], 0) / width
+    share = (_EMPTY[0] * depth / (_LINE * side)).clamp(*_EMPTY)
+    little = share * ink_between(ends[:, :1], ends[:, 1:], 0) / width
     strip, gutter = side * (_LEAST_SPACE + _WORD_SPACE * (_LINE * side / depth).clamp(max=1)), side * _GUTTER
     # The walk starts inside the box, or a side that lies in a gutter would walk on through the next column.
     x = ends + outward * (torch.arange(_STEPS) * (_STEP * side) - error - strip)
     is_empty = ink_between(x, x + outward * strip, 0) <= little * strip
     is_empty = is_empty | (ink_between(x, x + outward * gutter, _LINE * side) <= little * gutter)
     distance = is_empty.float().argmax(dim=2, keepdim=True) * (_STEP * side) - error - strip
-    is_cut = (distance > error) & (width > _LEAST_WIDTH * side)
+    is_cut = (distance > error) & (distance < _MOST_GROWTH * width) & (width > _LEAST_WIDTH * side)
     left, right = (ends + outward * distance * is_cut)[:, :, 0].chunk(2, dim=1)
     return torch.cat([left, boxes[:, 1:2], right, boxes[:, 3:]], dim=1)

@@ -14,7 +14,7 @@ def facts(detector: Detector) -> bytes:
     edges = detector.edges
     content = {
         "pipeline": [detector.classes, detector.task, detector.imgsz, detector.stride],
-        "refiner": edges and [edges.side, edges.used.tolist()],
+        "refiner": edges and [edges.side, edges.touched],
         "trained_on": sorted(detector.trained_on),
         "validated_on": sorted(detector.validated_on),
     }

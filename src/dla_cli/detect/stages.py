@@ -65,4 +65,4 @@ def in_torch(stage: nn.Module, device: torch.device | None = None) -> Graph:
 
 def refiner_in_torch(edges: EdgeFinder) -> Refiner:
     """For the classes that the finder uses now."""
-    return Refiner(edges.side, edges.used.tolist(), in_torch(InkStage()), in_torch(edges))
+    return Refiner(edges.side, edges.touched, in_torch(InkStage()), in_torch(edges))

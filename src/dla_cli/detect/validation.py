@@ -1,11 +1,13 @@
 """Scoring a detector on validation pages: to choose its checkpoint, and the classes that refinement helps."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 
 from dla_cli.classes import normal
 from dla_cli.detect.boxes import SCORING_FLOOR, Detections
 from dla_cli.detect.detector import Detector
+from dla_cli.detect.edges import EdgeFinder
 from dla_cli.detect.samples import SmallPages
 from dla_cli.detect.stages import refiner_in_torch
 from dla_cli.images import read_image
@@ -37,27 +39,39 @@ class Validation:
         return score_detections(pairs, "obb" if detector.task == "obb" else "box")
 
     def gate_refinement(self, detector: Detector, found: Sequence[Detections]) -> dict[str, float]:
-        """Leave refinement on only for the classes whose mAP50-95 it raises. Returns each class's gain or loss."""
+        """Leave refinement on only for the classes whose mAP50-95 it raises. Returns each class's gain or loss.
+
+        Mending is judged apart. It stays for a refined class unless it does harm, and for another if it helps.
+        """
         edges = detector.edges
         assert edges is not None
-        edges.used[:] = True
-        refiner = refiner_in_torch(edges)
+        ways = [(True, True), (True, False), (False, True)]
+        refiners = [refiner_in_torch(_switched(edges, used, mends)) for used, mends in ways]
 
-        def refined(index: int) -> Detections:
-            return refiner(read_image(self.pages[index][1]), found[index])
+        def refined(index: int) -> list[Detections]:
+            pixels = read_image(self.pages[index][1])
+            return [refiner(pixels, found[index]) for refiner in refiners]
 
-        before = _by_class(self.score(detector, found))
         with one_thread_each():
-            sharpened = list(parallel_map(refined, range(len(found)), self._jobs, threads=True))
-        after = _by_class(self.score(detector, sharpened))
-        gains = {
-            name: after[normal(name)] - before[normal(name)] for name in detector.classes if normal(name) in before
-        }
+            results = list(zip(*parallel_map(refined, range(len(found)), self._jobs, threads=True), strict=True))
+        scores = [_by_class(self.score(detector, one)) for one in (found, *results)]
+        gains = {}
         for index, name in enumerate(detector.classes):
-            edges.used[index] = gains.get(name, 0) > 0
-        if not edges.used.any():
+            raw, both, unmended, only_mended = (score.get(normal(name), 0.0) for score in scores)
+            edges.used[index] = used = max(both, unmended) > raw
+            edges.mends[index] &= both >= unmended if used else only_mended > raw
+            if normal(name) in scores[0]:
+                gains[name] = max(both, unmended) - raw
+        if not any(edges.touched):
             detector.edges = None
         return gains
+
+
+def _switched(edges: EdgeFinder, used: bool, mends: bool) -> EdgeFinder:
+    edges = copy.deepcopy(edges)
+    edges.used[:] = used
+    edges.mends &= mends
+    return edges
 
 
 def _by_class(scores: DetectionScores) -> dict[str, float]:
