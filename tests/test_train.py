@@ -283,8 +283,8 @@ def test_published_weights_are_announced_fetched_once_and_used(dla, release):
 def test_weights_that_cannot_be_fetched_name_the_random_start(dla, release, answer):
     small_workspace()
     if answer:
-        (release / "yolo11n.pt").write_text(answer)
-    assert "--init random" in dla("train", code=1).stderr
+        (release / "yolo26n.pt").write_text(answer)
+    assert "--init random" in dla("train", "--model", "yolo26n", "--pages", 4, code=1).stderr
     assert not list(Path().glob("cache/weights/*")) and not Path("dla-work/runs").exists()
 
 
