@@ -49,7 +49,7 @@ HEAVY = [
     "train --init tiny --pretrain none --val none --pages 4 --batch 2 --name new -j 1",
     "train --task shape --model test_convnext --init random --imgsz 64 --val none --pages 4 --name new -j 1",
 ]
-HEAVY_MODULES = ["dla_cli.detect.train", "dla_cli.detect.detector", "dla_cli.shape.classifier", "torch._dynamo"]
+HEAVY_MODULES = ["dla_cli.detect.planning", "dla_cli.detect.detector", "dla_cli.shape.classifier", "torch._dynamo"]
 CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link", "os.truncate"}
 
 

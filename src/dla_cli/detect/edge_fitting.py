@@ -76,8 +76,8 @@ def fit_edges(
                 break
     examples = Examples(*map(torch.cat, zip(*found, strict=True)))
     _fit(finder, examples, max(0.4 * seconds, 1e-3))
-    counts = (torch.bincount(examples.labels, weights, len(classes)) for weights in (examples.runs_on.float(), None))
-    finder.mends = next(counts) < _RUNS_ON * next(counts)
+    running_on = torch.bincount(examples.labels[examples.runs_on], minlength=len(classes))
+    finder.mends = running_on < _RUNS_ON * torch.bincount(examples.labels, minlength=len(classes))
     return finder.requires_grad_(False)
 
 

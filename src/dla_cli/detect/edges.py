@@ -120,7 +120,9 @@ class EdgeFinder(nn.Module):
 
     def forward(self, table: Tensor, found: Tensor, labels: Tensor) -> Tensor:
         """Refine upright `[n, 4]` boxes on a summed-area table. Each edge goes to the median of its odds."""
-        boxes = guess = torch.where(self.mends[labels][:, None], self.widened(table, found), found)
+        boxes = guess = found
+        if self.mends.any():  # fixed when it is traced
+            boxes = guess = torch.where(self.mends[labels][:, None], self.widened(table, found), found)
         for _ in range(_PASSES):
             chance = self.log_odds(profiles(table, guess, boxes), guess, labels).softmax(dim=2)
             below = chance.cumsum(dim=2) - chance

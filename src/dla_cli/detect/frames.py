@@ -18,7 +18,10 @@ REACH = 48
 """How far an edge can move, in pixels of the page at its working size."""
 
 MARGIN = 2 * REACH
-"""Round a box that is cut out. At its left and right there is a third of its width more, for mending."""
+"""Round a box that is cut out."""
+
+MENDING_ROOM = 1 / 3
+"""The share of its width that is added to the margins at its left and right."""
 
 _SHORTEST_LINE, _LINE_MARGIN = 0.06, 12  # a share of the page, below which a box keeps its angle; pixels
 
@@ -34,7 +37,7 @@ def frames(ink: Pixels, detections: Detections) -> Iterator[tuple[slice, NDArray
         yield slice(None), summed(ink), upright(detections)
         return
     for index, detection in enumerate(detections):
-        margins = (MARGIN + int(detection[2]) // 3, MARGIN)
+        margins = (MARGIN + int(detection[2] * MENDING_ROOM), MARGIN)
         box = np.array([[*margins, *(detection[2:4] + margins)]], np.float32)
         yield slice(index, index + 1), summed(_cut_out(ink, detection, margins)), box
 

@@ -25,7 +25,7 @@ from dla_cli.reporter import Reporter
 from dla_cli.workspace import Recipe, Workspace
 
 _STRIDE = 32
-_STARTERS = PRESETS["default"].architecture
+_STARTER_ARCHITECTURE = PRESETS["default"].architecture
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ class Job:
 
 def plan_job(workspace: Workspace, options: TrainOptions, machine: Machine, reporter: Reporter) -> Job:
     """Settle every option, check every input, and only then fetch weights."""
-    if "init" not in options.model_fields_set and (options.model or PRESETS[options.preset].architecture) == _STARTERS:
+    architecture = options.model or PRESETS[options.preset].architecture
+    if "init" not in options.model_fields_set and architecture == _STARTER_ARCHITECTURE:
         options = options.model_copy(update={"init": STARTER_NAME})
     start = _warm_start(workspace, options.init)
     options = _with_defaults(workspace, options, machine, start)
@@ -160,8 +161,10 @@ def _describe(options: TrainOptions, machine: Machine, courses: list[Course], va
     lines = [f"Budget: {options.budget}, on {machine}. Model: {options.model} ({options.task}) at {options.imgsz} px."]
     for course, names in zip(courses, [options.pretrain, options.data][-len(courses) :], strict=True):
         plain, *others = course.drawn
-        kinds = ("synthetic" if pool is course.synthetic else "augmented" for pool in others)
-        mixed = "".join(f", and {len(pool.samples)} {next(kinds)} ones as {pool.share:.0%} of draws" for pool in others)
+        mixed = ""
+        for pool in others:
+            kind = "synthetic" if pool is course.synthetic else "augmented"
+            mixed += f", and {len(pool.samples)} {kind} ones as {pool.share:.0%} of draws"
         lines.append(f"{course.name.capitalize()} on {', '.join(names or ())}: {len(plain.samples)} pages{mixed}.")
     if validated:
         return [*lines, f"Validation on {', '.join(options.val or ())}: {validated} pages."]

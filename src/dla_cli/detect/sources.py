@@ -7,11 +7,11 @@ from dla_cli.classes import normal
 from dla_cli.detect.batches import Pool
 from dla_cli.detect.samples import Sample
 from dla_cli.errors import DlaError
+from dla_cli.synth.settings import ENGINES, Remix
 from dla_cli.workspace import Selection, Workspace
 from dla_cli.workspace.lineage import training_pages
 
 _MIXED_IN = ("scene", "scan")
-_LIFELIKE = ("mix", "remix", "typeset")
 
 
 def default_data(workspace: Workspace) -> list[str]:
@@ -35,7 +35,7 @@ def default_pretraining(workspace: Workspace, data: Sequence[str]) -> list[str]:
 def is_lifelike(workspace: Workspace, selections: Sequence[Selection]) -> bool:
     """Whether all are synthetic pages that keep each class in its place, as the paper's packing does not."""
     recipes = [workspace.dataset(selection.dataset).recipe for selection in selections]
-    return all(recipe.step == "synth" and recipe.parameters["engine"] in _LIFELIKE for recipe in recipes)
+    return all(recipe.step == "synth" and issubclass(ENGINES[recipe.parameters["engine"]], Remix) for recipe in recipes)
 
 
 @dataclass(frozen=True)

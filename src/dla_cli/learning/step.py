@@ -1,23 +1,19 @@
-"""The `train` step: from a workspace's datasets to a named model in it."""
+"""A planned run, begun or resumed, and carried through to a named model in the workspace."""
 
 import itertools
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.files import digest, write_atomically
 from dla_cli.learning.loop import Save
-from dla_cli.learning.machine import Machine
 from dla_cli.learning.options import RunOptions
 from dla_cli.learning.runs import Run
 from dla_cli.models import names_a_file
 from dla_cli.reporter import Reporter
 from dla_cli.workspace import Model, Recipe, Workspace, command_line
 from dla_cli.workspace.manifest import BUILT_IN_STARTS, check_name
-
-Options = TypeVar("Options", bound=RunOptions)
 
 
 @dataclass(frozen=True)
@@ -42,25 +38,16 @@ class Job(Protocol):
         """Train, from the beginning or from a state that `save` got."""
 
 
-Planner = Callable[[Workspace, Options, Machine, Reporter], Job]
+Planner = Callable[[RunOptions], Job]
 
 
-def train(
-    plan: Planner[Options],
-    workspace: Workspace,
-    options: Options,
-    reporter: Reporter | None = None,
-    *,
-    name: str | None = None,
-    device: str | None = None,
-    jobs: int | None = None,
-    started: float | None = None,
+def begin(
+    workspace: Workspace, plan: Planner, options: RunOptions, name: str | None, reporter: Reporter, started: float
 ) -> tuple[str, Model]:
-    """Train a new model. `started` is the `time.monotonic()` from which `options.minutes` counts; by default now."""
-    started, reporter = started or time.monotonic(), reporter or Reporter()
+    """Train a new model. `started` is the `time.monotonic()` from which `options.minutes` counts."""
     if name is not None:
         _check_free(workspace, check_name(name))
-    job = plan(workspace, options, Machine.prepare(device, jobs), reporter)
+    job = plan(options)
     settled = job.recipe.parameters
     stem = f"{settled['model'].partition('.')[0]}{'-obb' * (settled['task'] == 'obb')}"
     taken = _taken(workspace)
@@ -71,21 +58,12 @@ def train(
 
 
 def resume(
-    plan: Planner[Options],
-    workspace: Workspace,
-    options: Options,
-    reporter: Reporter | None = None,
-    *,
-    name: str | None = None,
-    device: str | None = None,
-    jobs: int | None = None,
-    started: float | None = None,
+    workspace: Workspace, plan: Planner, options: RunOptions, name: str | None, reporter: Reporter, started: float
 ) -> tuple[str, Model]:
     """Finish an interrupted run, by default the newest, with what is left of its budget.
 
     It keeps its own options. `options` may repeat them, as when `--resume` is added to the first command line.
     """
-    started, reporter = started or time.monotonic(), reporter or Reporter()
     run = unfinished_run(workspace, name)
     with run.held():
         recipe = run.recipe()
@@ -96,7 +74,7 @@ def resume(
             if getattr(options, key) != getattr(own, key):
                 cause = f"run {run.name!r} was started with another --{key.replace('_', '-')}"
                 raise UsageError(cause, "Leave the option out, or train anew without --resume.")
-        job = plan(workspace, own, Machine.prepare(device, jobs), reporter)
+        job = plan(own)
         return run.name, _carry_out(workspace, run, job, reporter, started)
 
 

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from dla_cli.detect.boxes import ANGLE, LABEL, corners, turned, upright
 from dla_cli.detect.edges import EdgeFinder
-from dla_cli.detect.frames import MARGIN
+from dla_cli.detect.frames import MARGIN, MENDING_ROOM
 from dla_cli.runtime.tracing import traced, tracing
 
 
@@ -58,7 +58,7 @@ class _OneBox(nn.Module):
     def forward(self, ink: Tensor, detection: Tensor) -> Tensor:
         """The crop of `frames.frames`, without OpenCV."""
         size, angle = detection[0, 2:4], detection[0, ANGLE]
-        margins = size.long() // 3 * torch.tensor([1, 0]) + MARGIN
+        margins = (size * MENDING_ROOM).long() * torch.tensor([1, 0]) + MARGIN
         lengths = size.long() + 2 * margins
         across, down = (torch.arange(lengths[axis]).float() + (0.5 - margins[axis]) for axis in (0, 1))  # type: ignore[call-overload]
         along_top = corners(detection)[0, 0] + turned(torch.stack([across, 0 * across], dim=1), angle)

@@ -17,8 +17,6 @@ from dla_cli.synth.settings import BestFit
 from dla_cli.synth.sources import Ints
 from dla_cli.workspace.shelf import Finished, NewPage
 
-_PAGES_A_TASK = 32
-
 
 class Planner:
     """Layouts, each a function of the seed and its index alone."""
@@ -63,16 +61,11 @@ def make_pages(job: Job, settings: BestFit) -> Generator[Finished, None, None]:
     """Packed pages, in the order of their index."""
     planner = Planner(Pool.of(job.sources), settings, job.seed)
     crops = CropFile.cut(planner.pool, planner.crops_for(job.count), job.scratch / "crops", job.reporter, job.jobs)
-    tasks = (range(start, min(start + _PAGES_A_TASK, job.count)) for start in range(0, job.count, _PAGES_A_TASK))
-    yield from job.run(partial(_make_run, planner, crops), tasks)
+    yield from job.paste(partial(_page, planner, crops), crops.path)
 
 
-def _make_run(planner: Planner, crops: CropFile, job: Job, indices: range) -> list[Finished]:
-    with crops.path.open("rb") as file:
-        return job.shelf.fill(indices, lambda i: _paste(job, i, planner.layout(i), planner.pool, crops, file))
-
-
-def _paste(job: Job, index: int, layout: Ints, pool: Pool, crops: CropFile, file: BinaryIO) -> NewPage:
+def _page(planner: Planner, crops: CropFile, job: Job, file: BinaryIO, index: int) -> NewPage:
+    pool, layout = planner.pool, planner.layout(index)
     pasted = layout[:, 0]
     numbers = pool.source[pasted].tolist()
     sources = [pool.sources[number] for number in numbers]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from dla_cli.images import Pixels, encode
 from dla_cli.page import Block, Page, Split
@@ -15,6 +15,7 @@ from dla_cli.workspace.shelf import Finished, NewPage, Shelf
 
 T = TypeVar("T")
 
+_PAGES_A_TASK = 32
 _WORTH_PROCESSES = 3000
 """Threads take turns at the part of a page that is Python. From about this many pages, processes earn their start."""
 
@@ -42,6 +43,12 @@ class Job:
         for pages in parallel_map(work, tasks, self.jobs, threads=self.count < _WORTH_PROCESSES, portable=True):
             yield from pages
 
+    def paste(self, make: Callable[["Job", BinaryIO, int], NewPage], crops: Path) -> Iterator[Finished]:
+        """`run`, for an engine that makes each page from its index and the opened file of `crops`."""
+        starts = range(0, self.count, _PAGES_A_TASK)
+        tasks = (range(start, min(start + _PAGES_A_TASK, self.count)) for start in starts)
+        return self.run(partial(_paste_some, make, crops), tasks)
+
     def page(self, index: int, pixels: Pixels, blocks: list[Block], used: Iterable[SourcePage], area: float) -> NewPage:
         """Page `index`, of which `area` square pixels lie under labels. Its `facts` are that share of it."""
         height, width = pixels.shape[:2]
@@ -55,3 +62,8 @@ class Job:
             blocks=blocks,
         )
         return NewPage(page, ".jpg", encode(pixels), area / (width * height))
+
+
+def _paste_some(make: Callable[[Job, BinaryIO, int], NewPage], crops: Path, job: Job, indices: range) -> list[Finished]:
+    with crops.open("rb") as file:
+        return job.shelf.fill(indices, partial(make, job, file))

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dla_cli.geometry import Floats
+from dla_cli.synth.pool import SLIVER_THICKNESS
 from dla_cli.synth.sources import Ints, Mask
 
 _CROSSINGS = (0.7, 0.35)  # the chances of a first and a second partner
 _PARTNERS_TRIED = 6
 _RARITY = 0.65  # at 1 every class would lead equally many pages, and at 0 every page would come equally often
 _LIKE_SHAPE = 1.3  # the most that partners' proportions may differ by
-_SLIVER = 0.005  # of the long side
 _LEAST_REST = 0.03  # of the page's height: a shorter rest of a block is dropped
 _PRINT_SCALE = (0.75, 1.25)
 _GAP_SCALE = (0.4, 1.4)
@@ -74,7 +74,7 @@ def _crossed(upper: Layout, lower: Layout, classes: Ints, random: np.random.Gene
     None unless both go on with the same class there, so that a caption still follows its figure.
     """
     tops, bottoms = upper.rects[:, 1], upper.rects[:, 3]
-    sliver = _SLIVER * upper.size.max()
+    sliver = SLIVER_THICKNESS * upper.size.max()
     is_crossed = ((tops < tops[:, None]) & (bottoms > tops[:, None] + sliver)).any(axis=1)
     heights = np.unique(tops[~is_crossed])[1:]
     factors = upper.size / lower.size

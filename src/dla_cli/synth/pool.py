@@ -11,7 +11,7 @@ from dla_cli.synth.sources import NESTED, Ints, SourcePage
 
 # An overlap is a slip of the labeller's hand if it is both this thin (of the long side) and this little (of the
 # smaller block). Tying such neighbours together would chain whole columns into one crop.
-_SLIVER_THICKNESS = 0.005
+SLIVER_THICKNESS = 0.005
 _SLIVER_SHARE = 0.25
 
 
@@ -86,7 +86,7 @@ def groups_of(page: SourcePage) -> list[tuple[int, ...]]:
     if len(a):
         overlaps = shapely.intersection(shapes[a], shapes[b])
         shared, bounds = shapely.area(overlaps), np.nan_to_num(shapely.bounds(overlaps))
-        thick = shared > _SLIVER_THICKNESS * max(page.width, page.height) * (bounds[:, 2:] - bounds[:, :2]).max(axis=1)
+        thick = shared > SLIVER_THICKNESS * max(page.width, page.height) * (bounds[:, 2:] - bounds[:, :2]).max(axis=1)
         real = thick | (shared > _SLIVER_SHARE * np.minimum(areas[a], areas[b]))
         carries = real & ((shared >= NESTED * areas[b]) | (shared < NESTED * areas[a]))
         for carrier, block in zip(a[carries].tolist(), b[carries].tolist(), strict=True):

@@ -17,7 +17,6 @@ from dla_cli.synth.sources import Ints, SourcePage, block_of
 from dla_cli.synth.stock import MOST_TYPESET, Stock
 from dla_cli.workspace.shelf import Finished, NewPage
 
-_PAGES_A_TASK = 32
 _LEAST_SOURCES, _MOST_SOURCES = 250, 2000
 _SPECKS = 25  # the mean number on a page that has some
 _INK_WEIGHT = 0.35  # the deviation of the logarithm of a page's gamma
@@ -28,8 +27,7 @@ def make_pages(job: Job, settings: Remix) -> Generator[Finished, None, None]:
     typeset_pages = min(MOST_TYPESET, 8 + job.count // 10) if settings.typeset else 0
     stock = Stock.gather(job, _affordable(job), typeset_pages)
     remixer = Remixer(stock.layouts(), stock.pool.classes)
-    tasks = (range(start, min(start + _PAGES_A_TASK, job.count)) for start in range(0, job.count, _PAGES_A_TASK))
-    yield from job.run(partial(_make_run, stock, remixer, settings), tasks)
+    yield from job.paste(partial(_page, stock, remixer, settings), stock.crops.path)
 
 
 def _affordable(job: Job) -> Sequence[SourcePage]:
@@ -42,11 +40,6 @@ def _affordable(job: Job) -> Sequence[SourcePage]:
             seen[label] = seen.get(label, 0) + 1
         turns[index] = min(seen[label] for label in labels)
     return [job.sources[index] for index in np.sort(np.argsort(turns, kind="stable")[:most])]
-
-
-def _make_run(stock: Stock, remixer: Remixer, settings: Remix, job: Job, indices: range) -> list[Finished]:
-    with stock.crops.path.open("rb") as file:
-        return job.shelf.fill(indices, partial(_page, stock, remixer, settings, job, file))
 
 
 def _page(stock: Stock, remixer: Remixer, settings: Remix, job: Job, file: BinaryIO, index: int) -> NewPage:

@@ -74,6 +74,7 @@ class Mix(Remix):
 
 
 Engine = Remix | BestFit | Balance
+ENGINES: dict[str, type[Engine]] = {kind.name: kind for kind in (Mix, Remix, Typeset, BestFit, Balance)}
 
 
 def engine_from(name: EngineName | None, **options: object) -> Engine:
@@ -83,7 +84,7 @@ def engine_from(name: EngineName | None, **options: object) -> Engine:
     """
     given = {key: value for key, value in options.items() if value is not None}
     name = name or (BestFit.name if given else Mix.name)
-    kind = {engine.name: engine for engine in (Mix, Remix, Typeset, BestFit, Balance)}[name]
+    kind = ENGINES[name]
     if foreign := sorted(given.keys() - {field.name for field in fields(kind)}):
         raise UsageError(f"{_flag(foreign[0])} has no effect with --engine {name}", "Leave one of them out.")
     return kind(**given)  # type: ignore[arg-type]

@@ -86,10 +86,7 @@ class SourcePage:
 
     def block(self, index: int, number: int, dx: int = 0, dy: int = 0, **keys: int) -> Block:
         """Block `index` moved by whole pixels, as block `number` of a new page."""
-        x0, y0, x1, y1 = self.boxes[index].tolist()
-        box = [round(side, _DECIMALS) for side in (x0 + dx, y0 + dy, x1 + dx, y1 + dy)]
-        polygon = (self.polygons[index] + (dx, dy)).round(_DECIMALS).tolist() if index in self.polygons else None
-        return Block(id=f"b{number}", label=self.labels[index], bbox=box, polygon=polygon, **keys)
+        return block_of(self.outline(index) + np.array((dx, dy)), self.labels[index], number, **keys)
 
 
 def block_of(outline: Floats, label: str, number: int, **keys: int) -> Block:
@@ -97,7 +94,8 @@ def block_of(outline: Floats, label: str, number: int, **keys: int) -> Block:
     points = outline.round(_DECIMALS).tolist()
     if len(points) == 2:
         return Block(id=f"b{number}", label=label, bbox=points[0] + points[1], **keys)
-    return Block(id=f"b{number}", label=label, polygon=points, **keys)
+    xs, ys = zip(*points, strict=True)
+    return Block(id=f"b{number}", label=label, bbox=(min(xs), min(ys), max(xs), max(ys)), polygon=points, **keys)
 
 
 def _shapes(boxes: Floats, polygons: dict[int, Floats]) -> Shapes:

@@ -1,7 +1,6 @@
-"""The `train` step for shape models: from a user's options and their workspace to a job for `learning.step`."""
+"""From a user's options and their workspace to the plan of a shape model's training run."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import torch
@@ -19,7 +18,7 @@ from dla_cli.shape.facts import Facts
 from dla_cli.shape.network import ShapeNetwork, full_name, published_weights
 from dla_cli.shape.options import BACKBONE, WHOLE, ShapeOptions
 from dla_cli.shape.training import Plan, train_classifier
-from dla_cli.workspace import Model, Recipe, Workspace
+from dla_cli.workspace import Recipe, Workspace
 from dla_cli.workspace.lineage import refuse_masks
 
 
@@ -35,7 +34,7 @@ class _Job:
         return step.Trained(classifier.to_bytes(), ".safetensors", "shape", classifier.facts.classes, summary)
 
 
-def _plan_job(workspace: Workspace, options: ShapeOptions, machine: Machine, reporter: Reporter) -> _Job:
+def plan_job(workspace: Workspace, options: ShapeOptions, machine: Machine, reporter: Reporter) -> _Job:
     """Settle every option, check every input, and only then fetch weights."""
     if machine.others:
         raise UsageError("a shape model trains on one device", "Give --device one name.")
@@ -93,15 +92,3 @@ def _with_defaults(
     val = default_validation(workspace, data) if options.val is None else options.val
     minutes = options.minutes if options.budget else machine.minutes
     return options.model_copy(update={"model": model, "data": data, "val": val, "minutes": minutes})
-
-
-train = partial(step.train, _plan_job)
-
-
-def resume(
-    workspace: Workspace, options: ShapeOptions, reporter: Reporter | None = None, **where: Any
-) -> tuple[str, Model]:
-    """`learning.step.resume`. The run knows its backbone by the full name, which the user need not repeat."""
-    if options.model:
-        options = options.model_copy(update={"model": full_name(options.model)})
-    return step.resume(_plan_job, workspace, options, reporter, **where)
