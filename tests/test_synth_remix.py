@@ -114,9 +114,10 @@ def test_nested_straddling_and_bent_blocks_keep_their_ink(dla, engine):
     assert any(block.polygon for page, _ in made() for block in page.blocks)
 
 
-def test_typeset_content_takes_the_users_class_names(dla):
+@pytest.mark.parametrize("other", ["Wappen", "MusicZone", "date"], ids=["unknown", "own look", "same role"])
+def test_typeset_content_takes_the_users_class_names_where_it_can_stand_for_them(dla, other):
     pages = [drawn_page(index, size=(480, 640)) for index in range(4)]
-    names = {"text": "Body_Text", "title": "Wappen"}
+    names = {"text": "Body_Text", "title": other}
     store(
         "dla-work", [(page.but(blocks=[b.but(label=names[b.label]) for b in page.blocks]), ink) for page, ink in pages]
     )
@@ -128,7 +129,7 @@ def test_typeset_content_takes_the_users_class_names(dla):
             # The real blocks are solid bars, even from left to right.
             lettered[block.label, to_grey(pixels)[top:bottom, left + 2 : right - 2].std(axis=1).mean() > 15] += 1
     assert {label for label, _ in lettered} == set(names.values())
-    assert lettered["Body_Text", True] > lettered["Body_Text", False] / 2 and not lettered["Wappen", True]
+    assert lettered["Body_Text", True] > lettered["Body_Text", False] / 2 and not lettered[other, True]
 
 
 def test_a_bare_command_makes_the_mix_and_the_papers_options_mean_its_packing(dla):

@@ -24,7 +24,7 @@ _WORTH_PROCESSES = 3000
 class Job:
     """An engine puts `count` pages on the `shelf`, from `sources` that each have a block, and yields them in order.
 
-    `name` and `split` are those of the new dataset. `scratch` is deleted afterwards.
+    `name`, `split` and `classes` are those of the new dataset. `scratch` is deleted afterwards.
     """
 
     sources: Sequence[SourcePage]
@@ -32,6 +32,7 @@ class Job:
     seed: int
     name: str
     split: Split
+    classes: list[str]
     shelf: Shelf
     scratch: Path
     reporter: Reporter

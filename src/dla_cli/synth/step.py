@@ -62,10 +62,10 @@ def synthesise(
         workspace.staging() as scratch,
         one_opencv_thread(),
     ):
-        job = Job(sources, count, seed, name, split, shelf, scratch, reporter, jobs)
+        job = Job(sources, count, seed, name, split, list(known), shelf, scratch, reporter, jobs)
         with closing(_run(engine, job)) as pages:
-            summary = _store(draft, pages, job, list(known))
-        return name, draft.commit(list(known), summary)
+            summary = _store(draft, pages, job)
+        return name, draft.commit(job.classes, summary)
 
 
 def _common_split(selections: Sequence[Selection]) -> Split:
@@ -109,7 +109,7 @@ def _run(engine: Engine, job: Job) -> Generator[Finished, None, None]:
     return bestfit.make_pages(job, engine)
 
 
-def _store(draft: DatasetDraft, pages: Iterable[Finished], job: Job, classes: list[str]) -> dict[str, Any]:
+def _store(draft: DatasetDraft, pages: Iterable[Finished], job: Job) -> dict[str, Any]:
     """Add the pages and their contact sheet to the draft; the summary."""
     cover, blocks = 0.0, 0
     samples: list[tuple[Page, Path]] = []
@@ -117,7 +117,7 @@ def _store(draft: DatasetDraft, pages: Iterable[Finished], job: Job, classes: li
         cover, blocks = cover + made.facts, blocks + len(made.page.blocks)
         if index % max(1, job.count // SHEET_PAGES) == 0 and len(samples) < SHEET_PAGES:
             samples.append((made.page, draft.images / made.file_name))
-    sheet = contact_sheet(((page, read_image(file)) for page, file in samples), classes)
+    sheet = contact_sheet(((page, read_image(file)) for page, file in samples), job.classes)
     (draft.images / SHEET).write_bytes(encode(sheet))
     return {
         "pages": job.count,

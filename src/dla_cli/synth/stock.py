@@ -1,12 +1,14 @@
 """The crops that can fill a layout's places: the user's own, and typeset ones in the user's classes."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
 
-from dla_cli.classes import Role, roles_of
+from dla_cli.classes import Role, normal, roles_of
 from dla_cli.geometry import Floats
 from dla_cli.images import encode
 from dla_cli.page import SPLITS
@@ -29,7 +31,6 @@ _TYPESET_FOR = {
     Role.TITLE: ("title",),
     Role.HEADING: ("section-header",),
     Role.FIGURE: ("picture",),
-    Role.CHART: ("picture",),
     Role.TABLE: ("table",),
     Role.FORMULA: ("formula",),
     Role.HEADER: ("page-header",),
@@ -38,6 +39,9 @@ _TYPESET_FOR = {
     **dict.fromkeys((Role.CAPTION, Role.FIGURE_CAPTION, Role.TABLE_CAPTION), ("caption",)),
 }
 """The classes of typeset pages whose blocks can stand for a role."""
+
+_NEVER_TYPESET = re.compile("handwrit|music|map|chem|form$|advert|photo|drawing")
+"""Names that say more than their role does: printed prose would not do for handwriting, nor a plot for a map."""
 
 _PICTURES = (Role.FIGURE, Role.CHART, Role.SEAL, Role.DROP_CAPITAL, Role.HEADER_IMAGE, Role.FOOTER_IMAGE)
 _FAINT = 140  # typeset pages are worn, some so much that a block is lost once it is off its paper
@@ -63,9 +67,10 @@ class Stock:
     def gather(cls, job: Job, real: Sequence[SourcePage], typeset_pages: int) -> "Stock":
         """Cut all crops of the `real` pages, and of some newly typeset ones, into the job's scratch folder."""
         long_side = max(real[0].width, real[0].height)
-        roles = roles_of({label for page in real for label in page.labels})
-        has_use = any(role in _TYPESET_FOR for role in roles.values())
-        pool = Pool.of([*real, *(_typeset(job, typeset_pages, long_side) if has_use else ())], tiling=True)
+        counts = Counter(label for page in real for label in page.labels)
+        roles = roles_of([*job.classes, *counts])
+        stand_ins = _typeset_classes(counts, roles)
+        pool = Pool.of([*real, *(_typeset(job, typeset_pages, long_side) if stand_ins else ())], tiling=True)
         crops = CropFile.cut(pool, np.arange(len(pool)), job.scratch / "crops", job.reporter, job.jobs)
         leaders = [pool.label(crop) for crop in range(len(pool))]
         is_real, labels = pool.source < len(real), np.array(leaders)
@@ -79,8 +84,7 @@ class Stock:
                 lines.append(Lines() if stays_whole else Lines.find(piece.pixels, piece.boxes(), long_side))
         kin = {}
         for number, crop in zip(*np.unique(pool.classes[is_real], return_index=True), strict=True):
-            role = roles[leaders[crop]]
-            alike = np.isin(labels, _TYPESET_FOR.get(role, ()) if role else ())
+            alike = np.isin(labels, stand_ins.get(leaders[crop], ()))
             kin[int(number)] = np.flatnonzero(is_real & (pool.classes == number)), np.flatnonzero(typeset & alike)
         reaches = np.array([one.reach(size) for one, size in zip(lines, pool.sizes(), strict=True)])
         return cls(pool, crops, len(real), lines, np.array([one.pitch for one in lines]), reaches, kin)
@@ -119,6 +123,15 @@ class Stock:
         piece = _piece(self.pool, self.crops, file, crop)
         piece.labels[0] = self.pool.label(in_place_of)
         return piece
+
+
+def _typeset_classes(counts: Counter[str], roles: dict[str, Role | None]) -> dict[str, tuple[str, ...]]:
+    """Those that can stand for each of the user's. Of classes that would get the same, only the commonest does."""
+    takers: dict[tuple[str, ...], str] = {}
+    for label, _ in counts.most_common():
+        if (role := roles[label]) in _TYPESET_FOR and not _NEVER_TYPESET.search(normal(label)):
+            takers.setdefault(_TYPESET_FOR[role], label)
+    return {label: classes for classes, label in takers.items()}
 
 
 def _piece(pool: Pool, crops: CropFile, file: BinaryIO, crop: int) -> Piece:
