@@ -44,10 +44,13 @@ def _typeset(folder: Path, share: float) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--output", type=Path, default=STARTER)
+    parser.add_argument("--output", type=Path, help="by default the package's file; a trial's stays in its folder")
     parser.add_argument("--share", type=float, default=1.0, help="of all page counts, for a trial")
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
+    if given.share != 1:
+        given.folder /= f"trial-{given.share:g}"
+    given.output = given.output or (STARTER if given.share == 1 else given.folder / STARTER.name)
     given.folder.mkdir(parents=True, exist_ok=True)
     pretrained, workspace, reporter = given.folder / "pretrained.pt", given.folder / "workspace", _Printing()
     if not pretrained.exists():

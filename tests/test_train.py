@@ -113,8 +113,10 @@ def test_stages_may_have_different_classes(dla):
 
 def test_the_head_keeps_classes_by_name_and_never_by_position():
     layout = yolo.layout_of("yolo11n", "aabb")
-    start = yolo.build_network(layout, ["a", "b"])
-    network = yolo.build_network(layout, ["B", "c"], start)
+    start = yolo.build_network(layout, ["a", "page-header"])
+    assert yolo.build_network(layout, ["0", "1"], start).names == {0: "0", 1: "1"}
+    network = yolo.build_network(layout, ["Page_Header", "c"], start)
+    assert network.names == {0: "Page_Header", 1: "c"}
     old, new = (one.model[-1].cv3[0][-1].weight for one in (start, network))
     assert torch.equal(new[0], old[1]) and not any(torch.equal(new[1], row) for row in old)
     assert torch.equal(network.model[0].conv.weight, start.model[0].conv.weight)

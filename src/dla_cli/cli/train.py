@@ -104,7 +104,10 @@ def _show(summary: dict[str, Any], root: Path) -> None:
         key, metric = ("macro_f1", "macro-F1") if is_shape else ("map50_95", "mAP50-95 before refinement")
         show(f"Best validation {metric}: {max(score for _, score in validation[f'{key}_by_pages_seen']):.3f}")
     if refinement := summary.get("refinement"):
-        gains = (f"{label} {row['gain']:+.2f}{'' if row['used'] else ' (off)'}" for label, row in refinement.items())
+        gains = (
+            f"{label} {row['gain']:+.2f}{'' if row['used'] else ' (only mended)' if row['mended'] else ' (off)'}"
+            for label, row in refinement.items()
+        )
         show(f"Edge refinement, gain by class: {', '.join(gains)}")
     show(f"Model {name} is ready, after {summary['seconds']:.0f} s.")
     show(f"Next: {here(f'dla eval {name}' if is_shape else 'dla eval', root)}")

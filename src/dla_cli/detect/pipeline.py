@@ -29,18 +29,23 @@ class Refiner:
     ink: Graph
     edges: Graph
 
-    def __call__(self, pixels: Pixels, found: Detections) -> Detections:
-        """A page's detections with their edges on the ink."""
+    def __call__(self, pixels: Pixels, found: Detections, ink: Pixels | None = None) -> Detections:
+        """A page's detections with their edges on the ink. `ink` is `ink_on(pixels)`, if the caller has it anyway."""
         used = np.array(self.used)[found[:, LABEL].astype(np.int64)]
         if not used.any():
             return found
-        grey = resampled(to_grey(pixels), self.side)
-        if min(grey.shape) < 3:  # ink is a difference between neighbours
+        ink = self.ink_on(pixels) if ink is None else ink
+        if ink is None:
             return found
-        factors = np.divide(grey.shape[::-1], pixels.shape[1::-1], dtype=np.float32)
+        factors = np.divide(ink.shape[::-1], pixels.shape[1::-1], dtype=np.float32)
         result = found.copy()
-        result[used] = scaled(self._on_ink(self.ink(grey)[0], scaled(found[used], factors)), 1 / factors)
+        result[used] = scaled(self._on_ink(ink, scaled(found[used], factors)), 1 / factors)
         return result.compress(~repeats(result), axis=0)
+
+    def ink_on(self, pixels: Pixels) -> Pixels | None:
+        """At the working size. Ink is a difference between neighbours, so a sliver of a page gives None."""
+        grey = resampled(to_grey(pixels), self.side)
+        return self.ink(grey)[0] if min(grey.shape) >= 3 else None
 
     def _on_ink(self, ink: Pixels, found: Detections) -> Detections:
         if found[:, ANGLE].any():

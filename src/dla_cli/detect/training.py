@@ -53,11 +53,6 @@ class Course:
             return list(self.pools)
         return [*(replace(pool, share=pool.share * (1 - self.synthetic.share)) for pool in self.pools), self.synthetic]
 
-    @property
-    def images(self) -> set[Path]:
-        """The files of its pages."""
-        return {sample.image for pool in self.drawn for sample in pool.samples}
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -110,8 +105,7 @@ class Training:
         if edges is not None:
             detector.edges = edges
             best = found.get(loop.at.best_pages) or self._validation.find(detector)
-            gains = self._validation.gate_refinement(detector, best)
-            summary["refinement"] = {name: {"gain": round(gain, 4), "used": gain > 0} for name, gain in gains.items()}
+            summary["refinement"] = self._validation.gate_refinement(detector, best)
         return detector, summary | {"seconds": loop.close()}
 
     def _stages(self, loop: Loop) -> yolo.Network:
@@ -126,7 +120,8 @@ class Training:
                 report = loop.follow(course.name, learner, batches, course.pages, course.until)
             report["classes"] = list(course.classes)
             network = learner.average
-            self._small.forget(course.images - plan.courses[-1].images)
+            # Synthetic pages go too, or they could leave no room for the real ones, which are slower to decode.
+            self._small.forget(_images(course.drawn) - _images(plan.courses[-1].pools))
         return network
 
     def _fit_edges(self) -> EdgeFinder | None:
@@ -173,6 +168,10 @@ def _loss_of(network: yolo.Network, machine: Machine) -> Callable[[Batch], Tenso
         return criterion(output, batch.targets.to(machine.device))
 
     return loss
+
+
+def _images(pools: Sequence[Pool]) -> set[Path]:
+    return {sample.image for pool in pools for sample in pool.samples}
 
 
 def _self_nesting(samples: Sequence[Sample], classes: Sequence[str], task: Task) -> Tensor:

@@ -38,8 +38,8 @@ class Validation:
         ]
         return score_detections(pairs, "obb" if detector.task == "obb" else "box")
 
-    def gate_refinement(self, detector: Detector, found: Sequence[Detections]) -> dict[str, float]:
-        """Leave refinement on only for the classes whose mAP50-95 it raises. Returns each class's gain or loss.
+    def gate_refinement(self, detector: Detector, found: Sequence[Detections]) -> dict[str, dict[str, float]]:
+        """Leave refinement on only for the classes whose mAP50-95 it raises. Returns each one's gain and switches.
 
         Mending is judged apart. It stays for a refined class unless it does harm, and for another if it helps.
         """
@@ -50,21 +50,23 @@ class Validation:
 
         def refined(index: int) -> list[Detections]:
             pixels = read_image(self.pages[index][1])
-            return [refiner(pixels, found[index]) for refiner in refiners]
+            ink = refiners[0].ink_on(pixels)
+            return [refiner(pixels, found[index], ink) for refiner in refiners]
 
         with one_thread_each():
             results = list(zip(*parallel_map(refined, range(len(found)), self._jobs, threads=True), strict=True))
         scores = [_by_class(self.score(detector, one)) for one in (found, *results)]
-        gains = {}
+        outcomes = {}
         for index, name in enumerate(detector.classes):
             raw, both, unmended, only_mended = (score.get(normal(name), 0.0) for score in scores)
             edges.used[index] = used = max(both, unmended) > raw
             edges.mends[index] &= both >= unmended if used else only_mended > raw
             if normal(name) in scores[0]:
-                gains[name] = max(both, unmended) - raw
+                gain = round(max(both, unmended) - raw, 4)
+                outcomes[name] = {"gain": gain, "used": used, "mended": bool(edges.mends[index])}
         if not any(edges.touched):
             detector.edges = None
-        return gains
+        return outcomes
 
 
 def _switched(edges: EdgeFinder, used: bool, mends: bool) -> EdgeFinder:

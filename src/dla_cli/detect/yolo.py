@@ -21,6 +21,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from dla_cli.cache import cache_folder, keep_compiled_code
+from dla_cli.classes import normal
 from dla_cli.detect.boxes import turned
 from dla_cli.detect.presets import Task
 from dla_cli.errors import DlaError, UsageError
@@ -95,7 +96,6 @@ def build_network(layout: dict[str, Any], classes: Sequence[str], start: Network
     """A network with random weights, or those of `start` wherever they fit. Classes carry over by name."""
     oriented = layout["head"][-1][2].startswith("OBB")
     network = (tasks.OBBModel if oriented else tasks.DetectionModel)(layout, nc=len(classes), verbose=False)
-    network.names = dict(enumerate(classes))
     head = network.model[-1]
     _drop_nms_free_heads(head)
     if head.reg_max > 1:  # start small: the stock boxes are 15 cells wide, and so too poor a match for a page number
@@ -106,14 +106,16 @@ def build_network(layout: dict[str, Any], classes: Sequence[str], start: Network
             torch.nn.init.zeros_(branch[-1].weight)
             torch.nn.init.constant_(branch[-1].bias, 0.0 if type(head).__name__ == "OBB26" else -1.0986)
     if start is not None:
+        known = {normal(str(name)): name for name in start.names.values()}
+        network.names = {index: known.get(normal(name), name) for index, name in enumerate(classes)}
         network.load(start, verbose=False)
         # With equally many classes, Ultralytics keeps the rows of unknown classes by position.
-        known = {str(name).strip().lower() for name in start.names.values()}
-        new = [index for index, name in enumerate(classes) if name.strip().lower() not in known]
+        new = [index for index, name in enumerate(classes) if normal(name) not in known]
         with torch.no_grad():
             for branch, stride in zip(head.cv3, head.stride, strict=True):
                 branch[-1].weight[new] = 0.01 * torch.randn_like(branch[-1].weight[new])
                 branch[-1].bias[new] = torch.log(5 / len(classes) / (640 / stride) ** 2)
+    network.names = dict(enumerate(classes))  # last: `load` takes 0, 1, 2 for placeholders, and replaces them
     return network.requires_grad_(False)
 
 

@@ -17,6 +17,7 @@ _SAVE_SHARE = 0.02  # of the time: a large network is saved less often
 _VALIDATE_AT = (0.6, 0.8, 0.9)  # shares of the last stage, and then its end
 _VALIDATION_SHARE = 0.03  # of the time, at most, for each early validation
 _EXIT_SECONDS = 2.5  # to write the model and leave Python
+_CLOSING_VALIDATIONS = 2.2  # the time of the last one, and of the work on its result
 _LOSS_POINTS = 30
 
 Save = Callable[[dict[str, Any]], None]
@@ -125,9 +126,7 @@ class Loop:
         """The progress after a step. By time it spreads what is left of the schedule over what is left of the time."""
         progress = self.at.progress
         if self._seconds is not None:
-            closing = _EXIT_SECONDS + 2.2 * (
-                self._judge.seconds if self._judge else 0
-            )  # the last, and work on its result
+            closing = _EXIT_SECONDS + _CLOSING_VALIDATIONS * (self._judge.seconds if self._judge else 0)
             left = (self._seconds - closing) * until - self.elapsed()
             progress += (1 - progress) * step_seconds / (step_seconds + left) if left > step_seconds else 1
         return min(1.0, max(progress, self.at.pages / pages if pages else 0))

@@ -11,7 +11,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -75,6 +75,9 @@ def team_for(network: nn.Module, make_loss: MakeLoss, machine: Machine) -> Itera
         _join(machine.device, store, 0, size)
         stack.callback(distributed.destroy_process_group)
         yield Team(network, pipes)
+        for pipe in pipes.values():  # NCCL ends a group only when all its members do
+            with suppress(OSError):
+                pipe.send_bytes(b"")
 
 
 def _serve(pipe: Connection, task: bytes, device: str, threads: int, store: Path, rank: int, size: int) -> None:
@@ -85,14 +88,15 @@ def _serve(pipe: Connection, task: bytes, device: str, threads: int, store: Path
         loss, weights = make_loss(machine.hold(network).train(), machine), _trained(network)
         pipe.send(0.0)
         _join(machine.device, store, rank, size)
-        while True:
-            batch = pickle.loads(pipe.recv_bytes())
+        while sent := pipe.recv_bytes():
+            batch = pickle.loads(sent)
             distributed.broadcast(current := _flat(weights), 0)
             _unflatten(current, weights)
             (value := loss(batch)).backward()
             pipe.send(value.item())
             distributed.reduce(_flat([weight.grad for weight in weights]), 0)
             network.zero_grad()
+        distributed.destroy_process_group()
     except Exception as error:
         with ExitStack() as ending:
             ending.callback(os._exit, 1)  # also if the first process is gone, and nobody can be told
