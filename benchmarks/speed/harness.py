@@ -34,6 +34,8 @@ class Call:
     def from_python(self, jobs: int) -> Any:
         """What the API returns; a stream of pages as a list."""
         result = self.function(*self.arguments, **self._options(jobs))
+        if self.command == "eval":
+            result.differences  # noqa: B018  (worked out on first use, and the command prints them)
         return list(result) if isinstance(result, Iterator) else result
 
     def command_line(self, jobs: int) -> list[str]:

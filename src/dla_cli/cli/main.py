@@ -1,6 +1,8 @@
 """The `dla` program: finds the command, and turns every failure into a message and an exit code."""
 
+import atexit
 import functools
+import gc
 import importlib
 import io
 import os
@@ -111,6 +113,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, and save training, as for Ctrl-C
+    gc.set_threshold(2000)  # as Python 3.13 has it: imports and labels make many objects, and few cycles
+    atexit.register(gc.freeze)  # or the exit searches every loaded library for cycles
     arguments = sys.argv[1:]
     if not arguments and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
         arguments = _guided()

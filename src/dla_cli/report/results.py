@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-from dla_cli.errors import DlaError
+from dla_cli.errors import DlaError, or_error
 from dla_cli.evaluate.differences import Difference
 from dla_cli.evaluate.stored import read_details, stored_difference
 from dla_cli.files import digest
 from dla_cli.page import Page
+from dla_cli.parallel import parallel_map
 from dla_cli.report.album import LARGE, Album, Photo
 from dla_cli.report.drawings import MOST_CLASSES, Palette
 from dla_cli.report.findings import Findings, findings
@@ -84,7 +85,9 @@ class Group:
         return list(dict.fromkeys(labels))[:MOST_CLASSES]
 
 
-def result_groups(workspace: Workspace, album: Album, palette: Palette, reporter: Reporter) -> list[Group]:
+def result_groups(
+    workspace: Workspace, album: Album, palette: Palette, reporter: Reporter, jobs: int | None
+) -> list[Group]:
     """Every evaluation. Of very many, each group's best and then the newest get findings."""
     groups = _grouped(workspace.manifest)
     leaders = [(group, group.rows[0]) for group in groups]
@@ -98,19 +101,36 @@ def result_groups(workspace: Workspace, album: Album, palette: Palette, reporter
             return None
         return album.add(workspace.image(page), LARGE)
 
-    room = _MOST_RESAMPLED
-    for group, row in reporter.track(chosen, "Evaluations", len(chosen)):
+    room, compared = _MOST_RESAMPLED, []
+    for group, row in chosen:
         try:
             details = read_details(workspace, row.record)
             assert details is not None
             row.findings = findings(details, pictures, partial(photo_of, stale=bool(group.stale)), palette)
             work = sum(one.true + _CLASS_AS_BLOCKS for one in details.scores.per_class.values())
             if row is not group.rows[0] and group.rows[0].findings and work <= room:
-                row.difference, room = stored_difference(workspace, group.first, row.record), room - work
+                compared.append((group, row))
+                room -= work
         except DlaError as error:
             reporter.skip(error)
             row.lost = True
+    _compare(workspace, compared, reporter, jobs)
     return groups
+
+
+def _compare(workspace: Workspace, rows: list[tuple[Group, Row]], reporter: Reporter, jobs: int | None) -> None:
+    """Give each row its difference from the first of its group."""
+
+    def compare(pair: tuple[Group, Row]) -> Difference | DlaError | None:
+        return or_error(stored_difference, workspace, pair[0].first, pair[1].record)
+
+    results = reporter.track(parallel_map(compare, rows, jobs, threads=True), "Comparing models", len(rows))
+    for (_, row), result in zip(rows, results, strict=True):
+        if isinstance(result, DlaError):
+            reporter.skip(result)
+            row.lost = True
+        else:
+            row.difference = result
 
 
 def _grouped(manifest: Manifest) -> list[Group]:

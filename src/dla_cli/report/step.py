@@ -27,7 +27,7 @@ def write_report(
         for label in dataset.classes:
             palette(label)
     datasets = dataset_views(workspace, album, reporter)
-    groups = result_groups(workspace, album, palette, reporter)
+    groups = result_groups(workspace, album, palette, reporter, jobs)
     photos = album.develop(jobs, reporter)
     content = render(datasets=datasets, groups=groups, models=model_views(manifest), photos=photos, colour=palette)
 

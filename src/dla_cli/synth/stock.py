@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from dla_cli.classes import Role, normal, roles_of
 from dla_cli.geometry import Floats
 from dla_cli.images import encode
-from dla_cli.page import SPLITS
+from dla_cli.page import SPLITS, Page
+from dla_cli.parallel import parallel_map
 from dla_cli.synth.crops import CropFile
 from dla_cli.synth.job import Job
 from dla_cli.synth.layouts import Layout
@@ -46,6 +48,7 @@ _NEVER_TYPESET = re.compile("handwrit|music|map|chem|form$|advert|photo|drawing"
 _PICTURES = (Role.FIGURE, Role.CHART, Role.SEAL, Role.DROP_CAPITAL, Role.HEADER_IMAGE, Role.FOOTER_IMAGE)
 _FAINT = 140  # typeset pages are worn, some so much that a block is lost once it is off its paper
 _LEVEL = 0.025  # the slope up to which the sides of a label with four corners count as level and upright
+_WORTH_PROCESSES = 50  # typeset pages
 _TRIED = 24
 _GOOD_FIT = 0.3  # the logarithms of the width's and the height's misses, together
 
@@ -150,11 +153,17 @@ def _is_tilted(outline: Floats) -> bool:
 
 def _typeset(job: Job, count: int, long_side: int) -> list[SourcePage]:
     """Each split has pages of its own, so that held-out pages share no block with training ones."""
-    from dla_cli.typeset import varied_page
-
+    first, jobs = SPLITS.index(job.split) * MOST_TYPESET, job.jobs if count >= _WORTH_PROCESSES else 1
+    made = parallel_map(partial(_typeset_page, job.seed + 1), range(first, first + count), jobs)
     pages = []
-    for index in job.reporter.track(range(count), "Typesetting blocks", count) if count else ():
-        page, pixels = varied_page(SPLITS.index(job.split) * MOST_TYPESET + index, job.seed + 1)
-        (image := job.scratch / f"{index}.jpg").write_bytes(encode(pixels))
+    for index, (page, content) in enumerate(job.reporter.track(made, "Typesetting blocks", count) if count else ()):
+        (image := job.scratch / f"{index}.jpg").write_bytes(content)
         pages.append(SourcePage.of(page, image, long_side))
     return [page for page in pages if page.labels]
+
+
+def _typeset_page(seed: int, index: int) -> tuple[Page, bytes]:
+    from dla_cli.typeset import varied_page
+
+    page, pixels = varied_page(index, seed)
+    return page, encode(pixels)
