@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -17,14 +18,19 @@ from tiny_detector import LANDSCAPE, PORTRAIT, noise, random_detector, tilted_de
 
 from dla_cli.detect import onnx_parts
 from dla_cli.detect.detector import Detector
+from dla_cli.detect.eight_bits import in_eight_bits
 from dla_cli.detect.predict import open_detector, predict_pages
 from dla_cli.errors import DlaError
 from dla_cli.geometry import boxes_of, iou
 from dla_cli.images import encode, fit, to_grey
 from dla_cli.learning.machine import one_thread_each
+from dla_cli.metrics.detection import score_detections
+from dla_cli.models import STARTER
 from dla_cli.reporter import Reporter
+from dla_cli.runtime import graphs
 from dla_cli.runtime.devices import choose_device
 from dla_cli.runtime.graphs import compiled, session
+from dla_cli.typeset import varied_page
 from dla_cli.workspace.streams import Source
 
 WATCHED = """
@@ -107,6 +113,32 @@ def test_real_architectures_take_crowded_pages_of_any_shape(models, architecture
         found, expected = (one.find(pixels, shape[::-1], 0.25) for one in (replace(in_torch, boxes=boxes), in_torch))
         assert len(expected) >= 3
         np.testing.assert_allclose(found, expected, atol=0.01)
+
+
+def test_in_eight_bits_the_starter_finds_what_it_finds_in_torch(models, monkeypatch):
+    monkeypatch.setattr(graphs, "_has_bf16", lambda: False)
+    if not graphs.prefers_eight_bits():
+        pytest.skip("needs a processor with AVX-512 VNNI")
+    detectors, pages = (
+        (opened(shutil.copy(STARTER, "copy.pt")), Detector.load(STARTER)),
+        list(map(varied_page, range(8))),
+    )
+    ours, torchs = (
+        score_detections((page, page.but(blocks=one.predict(pixels, 0.005))) for page, pixels in pages).map50_95
+        for one in detectors
+    )
+    assert torchs > 0.5 and ours > torchs - 0.03
+    canvas = noise(128, 96)[None]
+    rounded, exact = detectors[0]._opened.pipeline.network(canvas), detectors[1].pipeline.network(canvas)
+    assert np.abs(rounded[0] - exact[0]).max() > 0.01
+
+
+def test_a_network_that_rounding_may_harm_keeps_its_32_bits():
+    detector = Detector.load(STARTER)
+    layers = detector.network.model
+    layers[3].bn.bias[0], layers[4].cv1.conv.weight[:, 0] = 1e4, 0  # an unused channel that takes up the whole range
+    assert detector.predict(varied_page(0)[1]) and in_eight_bits(detector) is None
+    assert in_eight_bits(random_detector("yolov8n", "aabb")) is None
 
 
 @pytest.mark.parametrize("task", ["aabb", "obb"])

@@ -23,7 +23,14 @@ def facts(detector: Detector) -> bytes:
 
 def network(detector: Detector) -> bytes:
     """For a canvas of any size."""
-    return to_onnx(NetworkStage(detector.network), {"canvas": _canvas(detector)}, {"canvas": (1, 2)})
+    return _network(NetworkStage(detector.network), detector)
+
+
+def network_in_eight_bits(detector: Detector) -> bytes:
+    """`network`, rounded if that does it no harm."""
+    from dla_cli.detect.eight_bits import in_eight_bits
+
+    return _network(in_eight_bits(detector) or NetworkStage(detector.network), detector)
 
 
 def boxes(detector: Detector) -> bytes:
@@ -54,6 +61,10 @@ def edges(detector: Detector) -> bytes:
         "labels": torch.zeros(3, dtype=torch.int64),
     }
     return to_onnx(detector.edges, example, {"table": (0, 1), "guess": (0,), "labels": (0,)})
+
+
+def _network(stage: NetworkStage, detector: Detector) -> bytes:
+    return to_onnx(stage, {"canvas": _canvas(detector)}, {"canvas": (1, 2)})
 
 
 def _canvas(detector: Detector) -> torch.Tensor:

@@ -17,6 +17,16 @@ from dla_cli.runtime.graphs import Graph
 PADDING = 114
 
 
+def canvas_of(small: Pixels, stride: int) -> Pixels:
+    """`[1, height, width, 3]` in red, green, blue: the page in the middle, padded to a multiple of `stride`."""
+    height, width = small.shape[:2]
+    down, across = -height % stride, -width % stride
+    canvas = np.full((1, height + down, width + across, 3), PADDING, np.uint8)
+    rgb = cv2.cvtColor(small, cv2.COLOR_GRAY2RGB if small.ndim == 2 else cv2.COLOR_BGR2RGB)
+    canvas[0, down // 2 :, across // 2 :][:height, :width] = rgb
+    return canvas
+
+
 @dataclass(frozen=True)
 class Refiner:
     """Works on the page at long side `side`, for the classes that are `used`.
@@ -81,14 +91,10 @@ class Pipeline:
 
     def find(self, small: Pixels, size: tuple[int, int], min_score: float) -> Detections:
         """The detections on a page that was shrunk to `imgsz`, in the pixels of its full width and height."""
-        inner = np.array(small.shape[1::-1], np.int64)
-        spare = -inner % self.stride
-        (left, top), (width, height) = spare // 2, inner + spare
-        canvas = np.full((1, height, width, 3), PADDING, np.uint8)
-        rgb = cv2.cvtColor(small, cv2.COLOR_GRAY2RGB if small.ndim == 2 else cv2.COLOR_BGR2RGB)
-        canvas[0, top:, left:][: inner[1], : inner[0]] = rgb
+        canvas = canvas_of(small, self.stride)
+        inner, outer = np.array(small.shape[1::-1], np.int64), np.array(canvas.shape[2:0:-1], np.int64)
         factors, least = (size / inner).astype(np.float32), np.array(min_score, np.float32)
-        (found,) = self.boxes(inner + spare, spare // 2, factors, least, *self.network(canvas))
+        (found,) = self.boxes(outer, (outer - inner) // 2, factors, least, *self.network(canvas))
         confident: Detections = found[found[:, SCORE] >= least]
         return confident
 

@@ -9,7 +9,7 @@ from dla_cli.detect.pipeline import Pipeline, Refiner
 from dla_cli.detect.presets import Task
 from dla_cli.images import Pixels
 from dla_cli.page import DEFAULT_MIN_SCORE, Block
-from dla_cli.runtime.graphs import compiled, interpreted
+from dla_cli.runtime.graphs import compiled, interpreted, prefers_eight_bits
 from dla_cli.runtime.model_file import ModelOnDevice
 from dla_cli.runtime.store import cached, made_with
 
@@ -60,8 +60,8 @@ class Predictor(ModelOnDevice[_Opened]):
             side, used = facts["refiner"]
             refiner = Refiner(side, used, compiled(*part("ink"), exact=True), interpreted(*part("edges")))
         classes, task, imgsz, stride = facts["pipeline"]
-        network, boxes = compiled(*part("network")), interpreted(*part("boxes"))
-        pipeline = Pipeline(classes, task, imgsz, stride, network, boxes, refiner)
+        network = compiled(*part("network_in_eight_bits" if prefers_eight_bits() else "network"))
+        pipeline = Pipeline(classes, task, imgsz, stride, network, interpreted(*part("boxes")), refiner)
         return _Opened(pipeline, frozenset(facts["trained_on"]), frozenset(facts["validated_on"]))
 
     def _part(self, detector: Callable[[], "Detector"], name: str) -> tuple[list[str], Callable[[], bytes]]:

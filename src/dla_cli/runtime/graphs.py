@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from dla_cli.runtime.store import cached
@@ -20,6 +21,7 @@ Graph = Callable[..., Sequence[NDArray[Any]]]
 """From a graph's inputs to its outputs, each in their order."""
 
 _CONVERTER = "openvino.tools.ovc"
+_WITH_VNNI = {"AVX512_CLX", "AVX512_ICL"}  # as NumPy names them
 
 
 def compiled(key: Any, build: Callable[[], bytes], *, exact: bool = False) -> Graph:
@@ -30,9 +32,8 @@ def compiled(key: Any, build: Callable[[], bytes], *, exact: bool = False) -> Gr
     """
     openvino, core = _openvino()
     # Arm's default is fp16, whose range a network that was trained in bf16 can overflow.
-    has_bf16 = core.get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16
     settings = {
-        "INFERENCE_PRECISION_HINT": "bf16" if has_bf16 and not exact else "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if _has_bf16() and not exact else "f32",
         "INFERENCE_NUM_THREADS": 1,
         "NUM_STREAMS": 1,
         "ENABLE_CPU_PINNING": False,
@@ -58,6 +59,12 @@ def compiled(key: Any, build: Callable[[], bytes], *, exact: bool = False) -> Gr
     return run
 
 
+def prefers_eight_bits() -> bool:
+    """Whether the processor lacks bf16 but has AVX-512 VNNI. Without that, sums of 8-bit products can overflow."""
+    simd = np.show_config(mode="dicts")["SIMD Extensions"]
+    return not _has_bf16() and not _WITH_VNNI.isdisjoint([*simd.get("baseline", ()), *simd.get("found", ())])
+
+
 def interpreted(key: Any, build: Callable[[], bytes]) -> Graph:
     """`compiled` for small steps whose shapes change with each page, in ONNX Runtime and always in 32 bits."""
     return session(cached(key, build))
@@ -81,6 +88,11 @@ def keep_freed_memory() -> None:
         trim_threshold, mmap_threshold = -1, -3
         for option in (trim_threshold, mmap_threshold):
             ctypes.CDLL(None).mallopt(option, 1 << 30)
+
+
+def _has_bf16() -> bool:
+    openvino, core = _openvino()
+    return bool(core.get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16)
 
 
 @cache
