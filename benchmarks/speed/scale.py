@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -60,6 +61,7 @@ def _checks(inputs: Inputs, bench: Bench) -> Iterator[tuple[str, str, str, bool]
     two_cores = synth(pages, 2, **BEST_FIT)
     gain = one_core.wall / two_cores.wall
     figures = f"{gain:.2f} times: {duration(one_core.wall)} and {duration(two_cores.wall)}"
+    figures += f". Two separate commands gain {_gain_apart(bench, pages // 2):.2f}"
     yield f"Speed on two cores over one, {pages:,} pages", figures, "1.7 times or more", gain >= 1.7
 
     if shutil.disk_usage(bench.folder).free < needed:
@@ -72,6 +74,17 @@ def _checks(inputs: Inputs, bench: Bench) -> Iterator[tuple[str, str, str, bool]
     yield "Their peak memory, all processes", figures, "1500 MB", large.megabytes < 1500
     status = _cost(Call("status", workspace=workspace), 2).wall
     yield "`status` on that workspace", duration(status), "1 s", status < 1
+
+
+def _gain_apart(bench: Bench, pages: int) -> float:
+    """What the machine's second core is worth to this work. Two virtual cores may share one real one."""
+
+    def synth(name: str) -> float:
+        return _cost(Call("synth", n=pages, name=name, workspace=bench.folder / "dla-work", **BEST_FIT), 1).wall
+
+    bench.reset()
+    with ThreadPoolExecutor(2) as pool:
+        return 2 * synth("alone") / max(pool.map(synth, ["one", "other"]))
 
 
 def _encoding_seconds(images: list[Path]) -> float:
