@@ -3,9 +3,10 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from threading import Barrier
+from threading import Barrier, BrokenBarrierError
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from dla_cli.errors import UsageError
 from dla_cli.runtime import devices, store
-from dla_cli.runtime.graphs import compiled, interpreted
+from dla_cli.runtime.graphs import _openvino, compiled, interpreted
 from dla_cli.runtime.store import cached, made_with
 
 WEIGHTS = np.random.default_rng(0).normal(size=(64, 64)).astype(np.float32)
@@ -113,6 +114,23 @@ def test_a_graph_takes_any_shape_from_several_threads(opener, error):
     for x, (y,) in zip(inputs, results, strict=True):
         np.testing.assert_allclose(y, x @ WEIGHTS, atol=error)
         assert np.array_equal(y, graph(x)[0])
+
+
+def test_a_graphs_first_run_is_alone_and_later_ones_overlap(monkeypatch):
+    graph, request = compiled("key", product), _openvino()[0].InferRequest
+    infer, meeting, met = request.infer, Barrier(2), []
+
+    def waiting_for_the_other(*arguments, **options):
+        with suppress(BrokenBarrierError):
+            met.append(meeting.wait(seconds))
+        return infer(*arguments, **options)
+
+    monkeypatch.setattr(request, "infer", waiting_for_the_other)
+    for seconds, expected in ((1, 0), (60, 2)):  # noqa: B007
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(graph, [WEIGHTS] * 2))
+        assert len(met) == expected
+        meeting.reset()
 
 
 @pytest.mark.parametrize(("built_for", "count", "expected"), [("cuda", 1, True), ("cuda", 0, False), ("", 1, False)])

@@ -8,7 +8,9 @@ import ctypes
 import os
 import platform
 import sys
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
@@ -21,6 +23,7 @@ Graph = Callable[..., Sequence[NDArray[Any]]]
 """From a graph's inputs to its outputs, each in their order."""
 
 _CONVERTER = "openvino.tools.ovc"
+_FIRST_RUN = threading.Lock()  # OpenVINO's bindings set up on first use, and two threads that meet there deadlock
 _WITH_VNNI = {"AVX512_CLX", "AVX512_ICL"}  # as NumPy names them
 
 
@@ -45,13 +48,16 @@ def compiled(key: Any, build: Callable[[], bytes], *, exact: bool = False) -> Gr
     processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     content = cached([key, openvino.__version__, processor, settings], make)
     idle: list[Any] = []
+    has_run = threading.Event()
 
     def run(*inputs: NDArray[Any]) -> Sequence[NDArray[Any]]:
         try:
             request = idle.pop()
         except IndexError:  # requests of one compiled model would wait for each other
             request = core.import_model(content, "CPU", settings).create_infer_request()
-        outputs: Sequence[NDArray[Any]] = request.infer(inputs, share_inputs=True).to_tuple()
+        with nullcontext() if has_run.is_set() else _FIRST_RUN:
+            outputs: Sequence[NDArray[Any]] = request.infer(inputs, share_inputs=True).to_tuple()
+            has_run.set()
         idle.append(request)
         return outputs
 
