@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 import torch
 from builders import drawn_page, small_workspace, store
+from tiny_detector import LAYOUT
 
 from dla_cli.detect import planning, published, yolo
 from dla_cli.detect.batches import Painter
@@ -310,3 +311,20 @@ def test_another_trainers_folder_is_not_taken_for_a_run(dla):
     theirs.write_text("epoch")
     refused = dla("train", "--init", "random", "--imgsz", 64, "--pages", 4, "--name", "detect", code=1)
     assert "not dla's" in refused.stderr and theirs.exists()
+
+
+def test_in_bf16_a_block_costs_the_same_far_across_a_large_page():
+    loss, images = yolo.Loss(yolo.build_network(dict(LAYOUT), ["text"])), torch.zeros(1, 3, 64, 2560)
+    bins = -torch.arange(LAYOUT["reg_max"]).repeat(4)[:, None].expand(1, -1, 8 * 320).bfloat16()
+    raw = [bins, bins[:, :1]]
+    near, far = (loss(raw, images, torch.tensor([[0, 0, x / 2560, 0.48, 21 / 2560, 0.2]])) for x in (99, 2403))
+    assert far.item() == pytest.approx(near.item(), rel=1e-4)
+
+
+def test_a_full_gpu_is_explained(dla, monkeypatch):
+    def full(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    small_workspace()
+    monkeypatch.setattr(yolo, "raw_output", full)
+    assert "lower --batch" in dla("train", *QUICK, code=1).stderr

@@ -97,6 +97,6 @@ def _learn(network, images, targets, steps=120):
     for step in range(steps):
         optimiser.param_groups[0]["lr"] = 0.015 * (1 - step / steps)
         optimiser.zero_grad()
-        loss(network(images), targets).backward()
+        loss(yolo.raw_output(network, images), images, targets).backward()
         optimiser.step()
     network.eval().requires_grad_(False)

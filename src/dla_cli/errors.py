@@ -89,6 +89,10 @@ def explaining() -> Iterator[None]:
         raise DlaError(error.strerror or str(error), "Check the path and its permissions.", error.filename) from error
     except MemoryError as error:
         raise DlaError("out of memory", "Lower --jobs, or work on fewer or smaller pages.") from error
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError":  # torch's, which may not be loaded
+            raise
+        raise DlaError("the GPU is out of memory", "Train with a lower --batch, or use --device cpu.") from error
 
 
 def or_error(function: Callable[..., R], *arguments: Any) -> R | DlaError:

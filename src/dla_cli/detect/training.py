@@ -163,9 +163,10 @@ def _loss_of(network: yolo.Network, machine: Machine) -> Callable[[Batch], Tenso
     criterion = yolo.Loss(network)
 
     def loss(batch: Batch) -> Tensor:
+        images = as_input(batch.images, machine.device)
         with machine.autocast():
-            output = network(as_input(batch.images, machine.device))
-        return criterion(output, batch.targets.to(machine.device))
+            raw = yolo.raw_output(network, images)
+        return criterion(raw, images, batch.targets.to(machine.device))
 
     return loss
 

@@ -61,6 +61,7 @@ with _contained():
 
 # `dla` suppresses duplicates itself, so it reads the one-to-many head and has no use for these.
 _NMS_FREE_HEADS = ("one2one_cv2", "one2one_cv3", "one2one_cv4")
+_RAW = ("boxes", "scores", "angle")
 _LOSS_GAINS = SimpleNamespace(box=7.5, cls=0.5, dfl=1.5, angle=1.0)
 
 
@@ -135,10 +136,10 @@ def frozen_copy(network: Network) -> Network:
     return frozen
 
 
-def raw_output(frozen: Network, image: Tensor) -> tuple[Tensor, ...]:
-    """For a `[1, 3, height, width]` image: box bins, class logits and, if oriented, angles, each `[1, n, anchors]`."""
-    output = frozen(image)
-    return tuple(output[key] for key in ("boxes", "scores", "angle") if key in output)
+def raw_output(network: Network, images: Tensor) -> tuple[Tensor, ...]:
+    """Box bins, class logits and, if oriented, angles, each `[batch, n, anchors]`. It is frozen or in training."""
+    output = network(images)
+    return tuple(output[key] for key in _RAW if key in output)
 
 
 class Decoder(nn.Module):
@@ -181,11 +182,14 @@ class Loss:
     def __init__(self, network: Network) -> None:
         network.args = _LOSS_GAINS
         self._criterion, self._columns = network.init_criterion(), 5 if task_of(network) == "obb" else 4
+        self._strides = [int(stride) for stride in network.model[-1].stride]
         del network.args
 
-    def __call__(self, output: dict[str, Any], targets: Tensor) -> Tensor:
+    def __call__(self, raw: Sequence[Tensor], images: Tensor, targets: Tensor) -> Tensor:
         """Summed over the batch. A target is image, class, centre and size as shares of the image, and angle."""
-        output = {key: value if key == "feats" else value.float() for key, value in output.items()}
+        output: dict[str, Any] = {key: value.float() for key, value in zip(_RAW, raw, strict=False)}
+        # It lays out its anchors by the sizes and type of these. In bf16 they would be off past 1024 px.
+        output["feats"] = [images[:, :, ::stride, ::stride] for stride in self._strides]
         batch = {"batch_idx": targets[:, 0], "cls": targets[:, 1], "bboxes": targets[:, 2 : 2 + self._columns]}
         total: Tensor = self._criterion(output, batch)[0].sum()
         return total
