@@ -28,13 +28,15 @@ def main() -> None:
     parser.add_argument("--full", action="store_true", help="the paper's model, recipe and numbers of pages")
     parser.add_argument("--pages", type=int, default=3000, help="pages that each small model sees")
     parser.add_argument("--init", help="by default published with --full, and otherwise starter")
+    parser.add_argument("--only", nargs="+", choices=DATASETS, default=list(DATASETS), help="rows; by default all")
     given = parser.parse_args()
     dla, init = Commands(given.workspace, given.jobs), given.init or ("published" if given.full else "starter")
     made, further = (8000, 1000) if given.full else (given.pages // 3, max(1, given.pages // 30))
     # The real pages are passed over as often as it takes to see as many. A count of epochs would end that run early.
     recipe = ("--preset", "paper", "--pages", 20 * made) if given.full else ("--pages", given.pages)
 
-    def row(name: str, options: tuple | None) -> list:
+    def row(name: str) -> list:
+        options = DATASETS[name]
         data, model = f"{name}-{made}" if options else name, f"{name}-{init}-{recipe[-1]}"
         if options:
             dla("synth", *options, "-n", made, "--name", data)
@@ -49,7 +51,7 @@ def main() -> None:
         return cells
 
     columns = product(("Synthetic, NOT HELD OUT", "Real, held out"), ("unrefined", "refined"))
-    print_table(["mAP50 / mAP50-95", *map(", ".join, columns)], row, DATASETS.items(), given.at_once)
+    print_table(["mAP50 / mAP50-95", *map(", ".join, columns)], row, zip(given.only), given.at_once)
 
 
 if __name__ == "__main__":

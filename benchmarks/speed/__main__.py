@@ -51,6 +51,7 @@ def _arguments() -> argparse.Namespace:
     add("--workspace", type=path, help="take pages from its dataset `real`, which is only read")
     add("--pdf", type=path, help="take PDF pages from this file")
     add("--model", type=path, default=str(files("dla_cli.detect") / "starter.pt"), help="the detector's file")
+    add("--device", default="cpu", help="where the detectors of both sides run, such as cuda:0")
     add("-j", "--jobs", type=int, default=cores(), help="cores, for both sides")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - {*_CASES, *_TABLES}:
@@ -87,7 +88,7 @@ def _succeeds(name: str, inputs: Inputs, only_prepare: bool) -> bool:
 
 def main() -> None:
     given = _arguments()
-    inputs = Inputs(given.work, given.jobs, given.quick, given.model, given.workspace, given.pdf)
+    inputs = Inputs(given.work, given.jobs, given.quick, given.model, given.workspace, given.pdf, given.device)
     settings = given.work / "ultralytics-settings"
     settings.mkdir(parents=True, exist_ok=True)
     os.environ.pop("DLA_WORKSPACE", None)

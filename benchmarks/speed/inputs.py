@@ -36,6 +36,7 @@ class Inputs:
     detector: Path
     source: Path | None = None
     document: Path | None = None
+    device: str = "cpu"
 
     def size(self, full: int, quick: int) -> int:
         return quick if self.quick else full

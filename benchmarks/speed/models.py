@@ -14,23 +14,24 @@ from dla_cli.page import DEFAULT_DPI, Page
 
 
 def train(inputs: Inputs) -> Iterator[Case]:
-    imgsz = inputs.size(512, 128)
-    for size, epochs in ((10, 1), (min(inputs.many, 50), inputs.size(4, 1))):
+    imgsz, device = inputs.size(512, 128), inputs.device
+    large = (min(inputs.many, 50), inputs.size(4, 1)) if device == "cpu" else (inputs.many, inputs.size(20, 1))
+    for size, epochs in ((10, 1), large):
         workspace = inputs.workspace(size)
         export = partial(api.export, "real", to="yolo", workspace=workspace)
         data = inputs.kept(f"yolo-{size}", lambda folder, export=export: export(output=folder)) / "data.yaml"
         pages = epochs * api.status(workspace=workspace)["datasets"][0]["splits"]["train"]["pages"]
-        stock = partial(peers.ultralytics_train, data, epochs, imgsz)
-        others = [Peer("Ultralytics, given every core", partial(stock, inputs.jobs))]
-        if epochs > 1 and inputs.jobs > 1:
+        stock = partial(peers.ultralytics_train, data, epochs, imgsz, device)
+        others = [Peer("Ultralytics, given every core", partial(stock, inputs.jobs))] if device == "cpu" else []
+        if not others or (epochs > 1 and inputs.jobs > 1):
             others.append(Peer("Ultralytics, as it comes", partial(stock, None)))
-        call = Call("train", init="random", model="yolo11n", imgsz=imgsz, epochs=epochs, val="none", device="cpu")
+        call = Call("train", init="random", model="yolo11n", imgsz=imgsz, epochs=epochs, val="none", device=device)
         yield Case(f"{pages} pages seen at {imgsz} px", call, others, _saw_as_many, pages, workspace)
 
 
 def predict(inputs: Inputs) -> Iterator[Case]:
     def case(title: str, pages: int, source: Path, empty_cache: bool = False) -> Case:
-        call = Call("predict", source, model=inputs.detector, device="cpu")
+        call = Call("predict", source, model=inputs.detector, device=inputs.device)
         return Case(title, call, [_stock_predict(inputs, source)], _found_blocks, pages, empty_cache=empty_cache)
 
     one, many = inputs.images(1)[0], inputs.many
@@ -50,7 +51,7 @@ def predict(inputs: Inputs) -> Iterator[Case]:
 def suggest(inputs: Inputs) -> Iterator[Case]:
     for pages in (6, inputs.many // 2):
         folder = inputs.images(pages)[0].parent
-        options = {"model": inputs.detector, "device": "cpu", "workspace": inputs.ingested(folder)}
+        options = {"model": inputs.detector, "device": inputs.device, "workspace": inputs.ingested(folder)}
         call, peer = Call("suggest", n=5, strategy="entropy", **options), _stock_predict(inputs, folder)
         yield Case(f"5 of {pages} pages, by entropy", call, [peer], lambda ours, _: len(ours) == 5, pages)
 
@@ -69,7 +70,7 @@ def export_mineru(inputs: Inputs) -> Iterator[Case]:
 
 
 def _stock_predict(inputs: Inputs, source: Path) -> Peer:
-    work = partial(peers.ultralytics_predict, inputs.detector, source, DEFAULT_DPI, inputs.jobs)
+    work = partial(peers.ultralytics_predict, inputs.detector, source, DEFAULT_DPI, inputs.jobs, inputs.device)
     return Peer("Ultralytics' `predict`", work)
 
 

@@ -18,7 +18,7 @@ def _yolo() -> type:
     return YOLO
 
 
-def ultralytics_predict(model: Path, source: Path, dpi: int, jobs: int) -> Work:
+def ultralytics_predict(model: Path, source: Path, dpi: int, jobs: int, device: str) -> Work:
     """On all cores, of which it would leave one idle. PyMuPDF renders a PDF for it. The result is the page count."""
     network = _yolo()(model)
     import torch
@@ -26,7 +26,7 @@ def ultralytics_predict(model: Path, source: Path, dpi: int, jobs: int) -> Work:
     network.add_callback("on_predict_start", lambda _: torch.set_num_threads(jobs))
 
     def predict(what: object) -> int:
-        return sum(1 for _ in network.predict(what, device="cpu", verbose=False, stream=True))
+        return sum(1 for _ in network.predict(what, device=device, verbose=False, stream=True))
 
     if source.suffix != ".pdf":
         return lambda: predict(source)
@@ -37,7 +37,7 @@ def ultralytics_predict(model: Path, source: Path, dpi: int, jobs: int) -> Work:
     return lambda: sum(predict(render(page, dpi, source)) for page in pymupdf.open(source))
 
 
-def ultralytics_train(data: Path, epochs: int, imgsz: int, threads: int | None) -> Work:
+def ultralytics_train(data: Path, epochs: int, imgsz: int, device: str, threads: int | None) -> Work:
     """YOLO11n from random weights, with no validation. The result is the number of pages seen."""
     yolo = _yolo()
     import matplotlib
@@ -58,11 +58,14 @@ def ultralytics_train(data: Path, epochs: int, imgsz: int, threads: int | None) 
         def final_eval(self) -> None:
             pass
 
+        def read_results_csv(self) -> dict:
+            return {}
+
     def work() -> int:
         model = yolo("yolo11n.yaml")
         if threads:
             model.add_callback("on_train_start", lambda _: torch.set_num_threads(threads))
-        options = {"device": "cpu", "val": False, "plots": False, "project": Path("runs").absolute()}
+        options = {"device": device, "val": False, "plots": False, "project": Path("runs").absolute()}
         model.train(trainer=NeverValidating, data=data, imgsz=imgsz, epochs=epochs, **options)
         return epochs * len(model.trainer.train_loader.dataset)
 
