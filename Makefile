@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -7,8 +7,8 @@ READY := .venv/.ready
 install: $(READY)
 
 # OpenCV's usual build needs libGL. Without it, both packages that bring that build give way to their headless twins.
-$(READY): pyproject.toml
-	$(PYTHON) -m venv .venv
+$(READY): pyproject.toml .python-version
+	$(BIN)/python -V 2>/dev/null | grep -qxF "$$($(PYTHON) -V)" || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip uninstall --quiet --yes opencv-python-headless ultralytics-opencv-headless 2>/dev/null
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/python -c 'import cv2' 2>/dev/null || { \

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 from dla_cli.cache import cache_folder
 from dla_cli.files import digest
 
-# Of the older releases only the layout class is run. They get what it imports, and the project's own torch.
+# Of the older releases only the layout class is run. They get what it imports, and the project's own Python and torch.
 _FORK_NEEDS = ["huggingface-hub", "loguru", "pandas", "py-cpuinfo", "scipy", "tqdm"]
 RELEASES = {
     4: {"whole": ["mineru>=4.0,<4.1"], "bare": []},
@@ -45,7 +45,7 @@ def installed(number):
         if release["bare"]:
             packages = Path(sysconfig.get_path("purelib", vars={"base": root}))
             (packages / "project.pth").write_text(sysconfig.get_path("purelib"))
-            subprocess.run([*pip, "--no-deps", *release["bare"]], check=True)
+            subprocess.run([*pip, "--no-deps", "--ignore-requires-python", *release["bare"]], check=True)
         subprocess.run([*pip, "--no-warn-conflicts", *release["whole"]], check=True)
         ready.touch()
     return root / "bin"

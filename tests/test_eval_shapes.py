@@ -84,7 +84,10 @@ class TestModels:
 
     def test_only_given_shapes_are_truth(self, dla, model, summary):
         file = model("a", TRUTH)
-        guessed = [(page.but(shape_scores={"C": 0.9, "L": 0.1}), pixels) for page, pixels in map(shaped, (2, 4), "CL")]
+        guessed = [
+            (page.but(shape_scores={"C": 0.9, "L": 0.1}), pixels)
+            for page, pixels in map(shaped, (2, 4), "CL", strict=True)
+        ]
         store("dla-work", [*guessed, shaped(5, None)])
         assert summary(file)["models"][0]["per_class"].keys() == {"L"}
         store("dla-work", guessed[:1])

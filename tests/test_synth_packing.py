@@ -56,7 +56,7 @@ def contests(draw, most):
     reach = draw(st.sampled_from([0.25, 0.5, 1.1]))
     size = st.tuples(*(st.integers(1, max(1, int(length * reach))) for length in page))
     sizes = draw(st.lists(size, min_size=1, max_size=most))
-    sizes[0] = tuple(map(min, sizes[0], page))
+    sizes[0] = tuple(map(min, sizes[0], page, strict=True))
     first = tuple(draw(st.integers(0, length - own)) for length, own in zip(page, sizes[0], strict=True))
     return sizes, draw(st.integers(0, len(sizes))), draw(st.integers(0, most)), page, first
 

@@ -158,7 +158,7 @@ class ClassMap:
         self.rules = rules or {}
 
     @classmethod
-    def read(cls, path: Path | None) -> "ClassMap":
+    def read(cls, path: Path | None) -> ClassMap:
         """The rules of a YAML or JSON file; with no file, a map that changes nothing."""
         if path is None:
             return cls()

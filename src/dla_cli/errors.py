@@ -4,9 +4,7 @@ import errno
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
-from typing import Any, Self, TypeVar
-
-R = TypeVar("R")
+from typing import Any, Self
 
 PARTIAL = 3
 INTERRUPTED = 130
@@ -95,7 +93,7 @@ def explaining() -> Iterator[None]:
         raise DlaError("the GPU is out of memory", "Train with a lower --batch, or use --device cpu.") from error
 
 
-def or_error(function: Callable[..., R], *arguments: Any) -> R | DlaError:
+def or_error[R](function: Callable[..., R], *arguments: Any) -> R | DlaError:
     """What the function returns, or the `DlaError` that it raises: in a map, one bad input then stops no other."""
     try:
         return function(*arguments)

@@ -21,10 +21,10 @@ class OpenModel:
 
     name: str
     is_shape: bool
-    predictor: "Predictor | ShapePredictor" = field(repr=False)
+    predictor: Predictor | ShapePredictor = field(repr=False)
 
     @classmethod
-    def open(cls, found: "ModelFile", device: str | None = None) -> Self:
+    def open(cls, found: ModelFile, device: str | None = None) -> Self:
         """On the named device, or else the best one."""
         if found.is_shape:
             from dla_cli.shape.predict import ShapePredictor
@@ -57,7 +57,7 @@ class OpenModel:
 
     def pages(
         self,
-        sources: Iterable["Source"],
+        sources: Iterable[Source],
         reporter: Reporter,
         *,
         min_score: float | None = None,

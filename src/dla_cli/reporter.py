@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from dla_cli.errors import DlaError
-
-T = TypeVar("T")
 
 
 class Reporter:
@@ -29,7 +26,7 @@ class Reporter:
         """An input that could not be used while the rest goes on. The command then exits with 3."""
         self.skipped.append(error)
 
-    def usable(self, results: Iterable[T | DlaError]) -> Iterator[T]:
+    def usable[T](self, results: Iterable[T | DlaError]) -> Iterator[T]:
         """The results of a map over `or_error`, with the errors skipped."""
         for result in results:
             if isinstance(result, DlaError):
@@ -42,7 +39,7 @@ class Reporter:
         """Long work. Call the yielded function with the amount done so far."""
         yield lambda done: None
 
-    def track(self, items: Iterable[T], title: str, total: int | None = None) -> Iterator[T]:
+    def track[T](self, items: Iterable[T], title: str, total: int | None = None) -> Iterator[T]:
         """Yield `items`, counting each as one unit of progress."""
         with self.progress(title, total) as update:
             for done, item in enumerate(items, 1):

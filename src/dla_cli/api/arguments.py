@@ -6,16 +6,13 @@ import os
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from dla_cli.api import choices
 from dla_cli.errors import UsageError, explaining
 from dla_cli.page import Page
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 AS_GIVEN = "as given"
 """Marks an annotation that `checked` leaves to the function: iterators must not be used up, nor arrays copied."""
@@ -31,7 +28,7 @@ Share = Annotated[float | None, choices.SHARE]
 Positive = Annotated[int | None, choices.POSITIVE]
 
 
-def checked(function: Callable[P, R]) -> Callable[P, R]:
+def checked[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Refuse an argument that its annotation does not allow, and raise the machine's failures as `DlaError`."""
 
     @functools.wraps(function)

@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 from dla_cli import reporter as base
 from dla_cli.api.arguments import each
@@ -13,8 +13,6 @@ from dla_cli.errors import DlaError, SkippedInputs, explaining
 from dla_cli.formats.page_json import to_page
 from dla_cli.page import Page
 from dla_cli.parallel import on_cluster
-
-T = TypeVar("T")
 
 Listener = base.Reporter | None
 
@@ -58,7 +56,7 @@ class Call(base.Reporter):
         with self._outer.progress(title, total) as update:
             yield update
 
-    def done(self, result: T) -> T:
+    def done[T](self, result: T) -> T:
         """The result. If inputs were skipped and the caller has no reporter to find them in, `SkippedInputs`."""
         if self.skipped and self._raises:
             raise SkippedInputs.of(self.skipped, result)
@@ -81,7 +79,7 @@ class Call(base.Reporter):
     ) -> Iterator[Page]:
         """The pages, each made as it is asked for, and then `done`. Reading them is what stores `stored_as`."""
 
-        def make() -> Generator[Page, None, None]:
+        def make() -> Generator[Page]:
             if unread:
                 unread.detach()
             with explaining(), on_cluster(cluster):
@@ -96,7 +94,7 @@ class Call(base.Reporter):
         return stream
 
 
-def _in_its_own_context(make: Callable[[], Generator[Page, None, None]]) -> Iterator[Page]:
+def _in_its_own_context(make: Callable[[], Generator[Page]]) -> Iterator[Page]:
     """Between two pages the caller's code runs, and must not find itself on this stream's cluster."""
     context, pages = copy_context(), make()
     try:

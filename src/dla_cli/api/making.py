@@ -118,7 +118,7 @@ def augment(
     return call.done(_summary(made.name, made.dataset, root) | counts)
 
 
-def _summary(name: str, dataset: "Dataset", root: Path) -> dict[str, Any]:
+def _summary(name: str, dataset: Dataset, root: Path) -> dict[str, Any]:
     ((split, part),) = dataset.splits.items()
     head = {"name": name, "split": split, "pages": part.pages, "from": list(dataset.recipe.inputs)}
     return head | dataset.summary | {"sheet": str(root / str(dataset.sheet))}

@@ -108,7 +108,7 @@ def _checked(name: str, key: str, value: Any) -> Any:
 def _number(where: str, value: Any, span: Span) -> float:
     try:
         number = math.nan if isinstance(value, bool) else float(value)  # YAML reads 1e-3 as text
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         number = math.nan
     if not span.least <= number <= span.most:
         raise DlaError(f"{where} cannot be {_brief(value)}", f"Give a number from {span.least:g} to {span.most:g}.")

@@ -73,7 +73,7 @@ def separators(ink: Pixels) -> Pixels:
     """255 where a narrow Gaussian, upright or level, finds a line that is clear of text; 0 on text."""
     density = resize(ink & ~_rules(ink), _FILTERED_SIDE, _FILTERED_SIDE)
     smooth = cv2.blur(density, (15, 15))[::4, ::4].astype(np.float32)
-    clear = _CLEAR * float((smooth**2).sum() / max(smooth.sum(), 1))  # the mean over the text, not over the page
+    clear = _CLEAR * float((smooth**2).sum() / np.maximum(smooth.sum(), 1))  # the mean over the text, not over the page
     upright = cv2.GaussianBlur(density, (0, 0), sigmaX=_NARROW, sigmaY=_LONG) <= clear
     level = cv2.GaussianBlur(density, (0, 0), sigmaX=_LONG, sigmaY=_NARROW) <= clear
     lines = _opened(upright, _LEAST_LENGTH, 1) | _opened(_without_leading(level), 1, _LEAST_LENGTH)

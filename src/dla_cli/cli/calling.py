@@ -3,17 +3,15 @@
 import inspect
 from collections.abc import Callable, Generator
 from contextlib import closing, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 from dla_cli.cli.output import reporting
 from dla_cli.errors import DlaError
 
-R = TypeVar("R")
-
 _FOR_THE_TERMINAL = ("as_json", "quiet", "yes")
 
 
-def call(function: Callable[..., R], parameters: dict[str, Any], show: Callable[[R], None]) -> None:
+def call[R](function: Callable[..., R], parameters: dict[str, Any], show: Callable[[R], None]) -> None:
     """Call it with a command's `locals()`, and show the result, also one that comes with a failure."""
     arguments = {key: value for key, value in parameters.items() if key not in _FOR_THE_TERMINAL}
     with reporting(parameters["quiet"]) as reporter:

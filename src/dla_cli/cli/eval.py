@@ -89,7 +89,7 @@ def command(
     call(api.evaluate, locals(), lambda comparison: _show(comparison, as_json))
 
 
-def _show(comparison: "Comparison", as_json: bool) -> None:
+def _show(comparison: Comparison, as_json: bool) -> None:
     from dla_cli.cli.eval_tables import show_comparison
 
     if as_json:

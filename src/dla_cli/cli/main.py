@@ -57,7 +57,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
                     command(*args, **kwargs)
                 finally:
                     sys.stdout.flush()
-        except (typer.Exit, typer.Abort, typer.BadParameter):
+        except typer.Exit, typer.Abort, typer.BadParameter:
             raise
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
@@ -113,7 +113,6 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, and save training, as for Ctrl-C
-    gc.set_threshold(2000)  # as Python 3.13 has it: imports and labels make many objects, and few cycles
     atexit.register(gc.freeze)  # or the exit searches every loaded library for cycles
     arguments = sys.argv[1:]
     if not arguments and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dla_cli.workspace.manifest import Manifest
 
 
-def _manifest(context: typer.Context) -> "Manifest":
+def _manifest(context: typer.Context) -> Manifest:
     from dla_cli.workspace.manifest import Manifest
 
     root = workspace_root(context.params.get("workspace"))

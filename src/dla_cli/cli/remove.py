@@ -42,25 +42,25 @@ def command(
     call(api.remove, locals(), _show_json if as_json else lambda removal: _show(removal, workspace))
 
 
-def _show_json(removal: "Removal") -> None:
+def _show_json(removal: Removal) -> None:
     summary = {key: getattr(removal, key) for key in ("kind", "name", "dependents", "runs")}
     summary |= {"evaluations": len(removal.evaluations), "exports": [export.folder for export in removal.exports]}
     show_json(summary | {"kept_labels": removal.kept_labels and str(removal.kept_labels)})
 
 
-def _what(removal: "Removal") -> str:
+def _what(removal: Removal) -> str:
     count = len(removal.evaluations)
     also = [f"{count} evaluation{'s' * (count > 1)}"] if count else []
     also += [f"the unfinished run {run}" for run in removal.runs if removal.kind != "run"]
     return " and ".join([f"{_WORDS[removal.kind]} {removal.name}", *also])
 
 
-def _confirm(removal: "Removal") -> None:
+def _confirm(removal: Removal) -> None:
     needed = f" It is needed by {', '.join(removal.dependents)}." if removal.dependents else ""
     questions.confirm(f"This removes {_what(removal)}.{needed}")
 
 
-def _show(removal: "Removal", root: Path) -> None:
+def _show(removal: Removal, root: Path) -> None:
     from dla_cli.workspace import command_line
 
     show(f"Removed {_what(removal)}.")

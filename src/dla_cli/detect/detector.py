@@ -44,7 +44,7 @@ class Detector:
     validated_on: frozenset[str] = frozenset()
 
     @classmethod
-    def load(cls, path: Path, device: torch.device | None = None) -> "Detector":
+    def load(cls, path: Path, device: torch.device | None = None) -> Detector:
         """Open a file from `dla train`, or any upright or oriented detector that Ultralytics trained."""
         network, content = yolo.read_checkpoint(path)
         size = (content.get("train_args") or {}).get("imgsz") or 640

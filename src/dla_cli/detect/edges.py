@@ -84,7 +84,7 @@ class EdgeFinder(nn.Module):
         return {"side": self.side, "weights": self.state_dict()}
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any] | None, imgsz: int) -> "EdgeFinder | None":
+    def from_plain(cls, plain: dict[str, Any] | None, imgsz: int) -> EdgeFinder | None:
         """The reverse of `to_plain`; None stays None."""
         if plain is None:
             return None

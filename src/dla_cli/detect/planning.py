@@ -154,7 +154,8 @@ def _too_wide(main: TrainingSet, layout: dict[str, Any], imgsz: int) -> int:
     span = 2 * 15 * _STRIDE
     if imgsz <= span or layout.get("reg_max") == 1:
         return 0
-    return sum(np.ptp(hull, axis=0).max() * imgsz > span * max(one.size) for one in main.plain for hull in one.hulls)
+    sides = (float(np.ptp(hull, axis=0).max()) / max(one.size) for one in main.plain for hull in one.hulls)
+    return sum(side * imgsz > span for side in sides)
 
 
 def _describe(options: TrainOptions, machine: Machine, courses: list[Course], validated: int) -> list[str]:

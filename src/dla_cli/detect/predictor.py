@@ -64,7 +64,7 @@ class Predictor(ModelOnDevice[_Opened]):
         pipeline = Pipeline(classes, task, imgsz, stride, network, interpreted(*part("boxes")), refiner)
         return _Opened(pipeline, frozenset(facts["trained_on"]), frozenset(facts["validated_on"]))
 
-    def _part(self, detector: Callable[[], "Detector"], name: str) -> tuple[list[str], Callable[[], bytes]]:
+    def _part(self, detector: Callable[[], Detector], name: str) -> tuple[list[str], Callable[[], bytes]]:
         """The key and the builder of one of `onnx_parts`."""
 
         def build() -> bytes:
@@ -75,7 +75,7 @@ class Predictor(ModelOnDevice[_Opened]):
 
         return [name, self.content_hash, made_with("detect", "ultralytics")], build
 
-    def _detector(self) -> "Detector":
+    def _detector(self) -> Detector:
         from dla_cli.detect.detector import Detector
         from dla_cli.learning.machine import Machine
 

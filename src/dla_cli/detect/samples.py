@@ -32,7 +32,7 @@ class Sample:
     hulls: tuple[Outline, ...]
 
     @classmethod
-    def of(cls, page: Page, image: Path) -> "Sample":
+    def of(cls, page: Page, image: Path) -> Sample:
         """From the blocks that have a label."""
         blocks = [block for block in page.blocks if block.label is not None]
         hulls = (cv2.convexHull(np.array(block.outline, np.float32))[:, 0].astype(np.float32) for block in blocks)

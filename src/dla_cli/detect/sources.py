@@ -48,7 +48,7 @@ class TrainingSet:
     roots: frozenset[str]
 
     @classmethod
-    def read(cls, workspace: Workspace, selections: Sequence[Selection], drafts: bool) -> "TrainingSet":
+    def read(cls, workspace: Workspace, selections: Sequence[Selection], drafts: bool) -> TrainingSet:
         """The labelled training pages, checked against leaks. Classes that have no block are left out."""
         samples: dict[bool, list[Sample]] = {False: [], True: []}
         roots: set[str] = set()

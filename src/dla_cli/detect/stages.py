@@ -22,7 +22,7 @@ class NetworkStage(nn.Module):
         super().__init__()
         self.frozen, self.training = yolo.frozen_copy(network), False
 
-    def train(self, mode: bool = True) -> "NetworkStage":
+    def train(self, mode: bool = True) -> NetworkStage:
         """Stays as it is when an exporter sets the mode, which would undo the raw output of the network's head."""
         return self
 

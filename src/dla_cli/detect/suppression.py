@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from dla_cli.detect.boxes import ANGLE, LABEL, SCORE, level
-from dla_cli.runtime.tracing import traced, tracing
+from dla_cli.runtime.tracing import scripted, traced
 
 _SAME_REGION = 0.7  # IoU above which two boxes are one region, whatever their classes
 _SAME_CLASS = 0.5  # the same for boxes of one class
@@ -70,8 +70,7 @@ class Distinct(nn.Module):
         super().__init__()
         self.batches: nn.Module = _Batches(_Survivors(self_nesting))
         if for_export:  # the loop is compiled, as a trace would fix its length
-            with tracing():
-                self.batches = torch.jit.script(_Batches(traced(_Survivors(self_nesting), torch.eye(3, 7))).eval())
+            self.batches = scripted(_Batches(traced(_Survivors(self_nesting), torch.eye(3, 7))))
 
     def forward(self, detections: Tensor) -> Tensor:
         kept: Tensor = self.batches(level(detections[detections[:, SCORE].argsort(descending=True, stable=True)]))

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 def evaluate_files(
     predictions: Sequence[Path | list[Page]],
-    truth: "Path | tuple[Workspace, Selection]",
+    truth: Path | tuple[Workspace, Selection],
     *,
     geometry: Geometry | None = None,
     map_file: Path | None = None,
@@ -75,7 +75,7 @@ def evaluate_files(
     return Comparison(on, geometry, min_score, results, seed=seed)
 
 
-def _true_pages(truth: "Path | tuple[Workspace, Selection]", reporter: Reporter) -> tuple[str, list[Page]]:
+def _true_pages(truth: Path | tuple[Workspace, Selection], reporter: Reporter) -> tuple[str, list[Page]]:
     if isinstance(truth, Path):
         return str(truth), read_truth(truth, reporter)
     workspace, selection = truth
@@ -83,7 +83,7 @@ def _true_pages(truth: "Path | tuple[Workspace, Selection]", reporter: Reporter)
     return str(selection), [workspace.for_caller(page) for page in workspace.pages(selection)]
 
 
-def _predicted_pages(path: Path, truth: "Path | tuple[Workspace, Selection]", reporter: Reporter) -> list[Page]:
+def _predicted_pages(path: Path, truth: Path | tuple[Workspace, Selection], reporter: Reporter) -> list[Page]:
     pages = read_predictions(path, truth if isinstance(truth, Path) else None, reporter)
     if not pages:
         raise DlaError("it holds no pages", "Check the command that wrote it.", path)

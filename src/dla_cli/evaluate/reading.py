@@ -28,7 +28,7 @@ def read_predictions(path: Path, truth: Path | None, reporter: Reporter) -> list
     try:
         images = {image["id"]: image for image in coco["images"]}  # type: ignore[index]
         classes = {category["id"]: str(category["name"]) for category in coco["categories"]}  # type: ignore[index]
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         cause = "it is a COCO result list, which names images and classes only by number"
         raise DlaError(cause, "Give the COCO file that has those numbers as --truth.", path) from None
     return _coco_results(content, images, classes, path)
@@ -64,7 +64,7 @@ def _first_value(path: Path) -> Any:
             return None
     try:
         return json.JSONDecoder().raw_decode(read_text(path).lstrip())[0]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
 
 
@@ -84,7 +84,7 @@ def _coco_results(results: list[Any], images: dict[Any, Any], classes: dict[Any,
                 if result[key] not in known:
                     cause = f"result {index} has the {key} {result[key]!r}, which the truth does not list"
                     raise DlaError(cause, "Give the COCO file that the results were made for as --truth.", path)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             remedy = "Give each an `image_id`, a `category_id` and a `bbox` of left, top, width and height."
             raise DlaError(f"result {index} is not a COCO result", remedy, path) from None
         blocks[result["image_id"]].append(block | {"label": classes[result["category_id"]]})

@@ -29,7 +29,7 @@ class Findings:
             self.counts[cause] += count
             self.examples.setdefault(cause, str(where))
 
-    def update(self, other: "Findings") -> None:
+    def update(self, other: Findings) -> None:
         """Add another's counts."""
         for cause, count in other.counts.items():
             self.add(cause, other.examples[cause], count)

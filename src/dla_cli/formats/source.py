@@ -39,7 +39,7 @@ class Source:
     """The `normal` names of the shapes that the dataset has so far."""
 
     @classmethod
-    def open(cls, given: Path, scratch: Path) -> "Source":
+    def open(cls, given: Path, scratch: Path) -> Source:
         """`scratch` is made if a zip, or standard input for `-`, needs a place on disk."""
         if str(given) == "-":
             scratch.mkdir(parents=True)

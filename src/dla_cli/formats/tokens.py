@@ -47,7 +47,7 @@ class _Piece:
         share = 0.6 if others[:1] == ["equation"] else 1 / 3
         return others[0] if others and self.widths[others[0]] >= share * total else "paragraph"
 
-    def take(self, other: "_Piece") -> None:
+    def take(self, other: _Piece) -> None:
         self.box = _hull(self.box, other.box)
         self.widths.update(other.widths)
         self.lines += other.lines

@@ -28,7 +28,7 @@ class Batch:
 
     images: NDArray[np.uint8]
     targets: Tensor
-    others: Sequence["Batch"] = ()
+    others: Sequence[Batch] = ()
 
     @property
     def pages(self) -> int:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 
@@ -11,10 +10,6 @@ from dla_cli.errors import UsageError
 from dla_cli.parallel import cores, map_in_rounds, parallel_map
 from dla_cli.runtime.devices import torch_device
 from dla_cli.runtime.graphs import keep_freed_memory
-
-T = TypeVar("T")
-R = TypeVar("R")
-Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 @dataclass(frozen=True)
@@ -30,7 +25,7 @@ class Machine:
     others: tuple[str, ...] = ()
 
     @classmethod
-    def prepare(cls, device: str | None = None, jobs: int | None = None) -> "Machine":
+    def prepare(cls, device: str | None = None, jobs: int | None = None) -> Machine:
         """Take the named devices, or else a CUDA GPU, an Apple GPU or the CPU. They share `jobs` cores."""
         chosen, *others = (torch_device(name) for name in (device.split(",") if device else [None]))
         apart = len({chosen, *others}) > len(others) and all(one.type == "cuda" for one in (chosen, *others))
@@ -55,7 +50,7 @@ class Machine:
         """The budget of a run that was given none."""
         return 15.0 if self.is_cpu else 6.0
 
-    def hold(self, network: Network) -> Network:
+    def hold[Network: torch.nn.Module](self, network: Network) -> Network:
         """Move a network here, in the memory order that is fastest."""
         return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
@@ -68,7 +63,7 @@ class Machine:
         return f"{' and '.join([where, *self.others])}, {'bf16' if self.bf16 else 'fp32'}"
 
 
-def made_ahead(make: Callable[[T], R], orders: Iterable[T], machine: Machine) -> Iterator[R]:
+def made_ahead[T, R](make: Callable[[T], R], orders: Iterable[T], machine: Machine) -> Iterator[R]:
     """Batches for a network. A CPU makes a few on all its cores, then learns them: a thread beside it stalls it."""
     if machine.is_cpu:
         return map_in_rounds(make, orders, min(machine.threads, 8))

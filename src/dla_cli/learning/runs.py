@@ -71,7 +71,7 @@ class Run:
         """None if the run ended before its first save."""
         try:
             return torch.load(self._state, "cpu", weights_only=True) if self._state.exists() else None
-        except (RuntimeError, EOFError, pickle.UnpicklingError):
+        except RuntimeError, EOFError, pickle.UnpicklingError:
             raise self.lost("is damaged") from None
 
     def lost(self, why: str) -> DlaError:

@@ -29,7 +29,7 @@ class Overlaps:
     iou: Floats
     covered: Floats
 
-    def __getitem__(self, which: Indices | NDArray[np.bool_]) -> "Overlaps":
+    def __getitem__(self, which: Indices | NDArray[np.bool_]) -> Overlaps:
         return Overlaps(self.true[which], self.predicted[which], self.iou[which], self.covered[which])
 
 

@@ -20,7 +20,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from dla_cli.images import Pixels, to_colour
 from dla_cli.mineru.finder import BlockFinder
-from dla_cli.runtime.tracing import traced, tracing
+from dla_cli.runtime.tracing import load_script, to_script, traced, tracing
 
 _BASE_MODEL = "doclayout_yolo.nn.tasks:BaseModel"
 _BORDER = 114
@@ -30,7 +30,7 @@ _STRIDE = 32
 def build(finder: BlockFinder) -> bytes:
     """The file's content."""
     layer = nn.Sequential()
-    vars(layer).update(f=-1, i=0, _modules={"0": _Call(torch.jit.load, _Call(io.BytesIO, _scripted(finder)))})
+    vars(layer).update(f=-1, i=0, _modules={"0": _Call(load_script, _Call(io.BytesIO, _scripted(finder)))})
     state = vars(nn.Module()) | {
         "_modules": {"model": nn.Sequential(layer)},
         "_parameters": {"marker": nn.Parameter(torch.zeros(1), requires_grad=False)},  # the fork asks it for the device
@@ -89,11 +89,8 @@ class _Batch(nn.Module):
 
 def _scripted(finder: BlockFinder) -> bytes:
     """A trace fixes the device. Frozen, the weights stay on the CPU too when MinerU moves the model to a GPU."""
-    buffer = io.BytesIO()
-    with tracing():
-        page = traced(_OnePage(finder), torch.ones(3, 320, 256))
-        torch.jit.save(torch.jit.freeze(torch.jit.script(_Batch(page).eval()), optimize_numerics=False), buffer)
-    return _without_sources(buffer)
+    page = traced(_OnePage(finder), torch.ones(3, 320, 256))
+    return _without_sources(io.BytesIO(to_script(_Batch(page))))
 
 
 def _without_sources(archive: io.BytesIO) -> bytes:

@@ -37,7 +37,7 @@ class Installation:
     configured: bool
 
     @classmethod
-    def find(cls, generation: Generation, models: Path | None = None) -> "Installation | None":
+    def find(cls, generation: Generation, models: Path | None = None) -> Installation | None:
         """None if MinerU has no models on this machine. `models` names their folder."""
         settings = _read_settings(generation)
         configured = _configured_folder(generation, settings)
@@ -51,7 +51,7 @@ class Installation:
         return None
 
     @classmethod
-    def find_all(cls, models: Path | None = None) -> Iterator["Installation"]:
+    def find_all(cls, models: Path | None = None) -> Iterator[Installation]:
         """Those of every generation, newest first. One that nobody asked for may have broken settings."""
         for generation in GENERATIONS.values():
             with suppress(DlaError):

@@ -10,7 +10,7 @@ from torch.nn import functional
 from dla_cli.detect.boxes import ANGLE, LABEL, corners, turned, upright
 from dla_cli.detect.edges import EdgeFinder
 from dla_cli.detect.frames import MARGIN, MENDING_ROOM
-from dla_cli.runtime.tracing import traced, tracing
+from dla_cli.runtime.tracing import scripted, traced
 
 
 def summed(ink: Tensor) -> Tensor:
@@ -34,8 +34,7 @@ class Upright(nn.Module):
 def oriented(edges: EdgeFinder) -> nn.Module:
     """Box by box, each cut out and turned upright. The loop is compiled, as a trace would fix its length."""
     example = torch.zeros(90, 80), torch.tensor([[40.0, 45, 30, 20, 0.1, 1, 0]])
-    with tracing():
-        return torch.jit.script(_EachBox(traced(_OneBox(edges), *example)).eval())
+    return scripted(_EachBox(traced(_OneBox(edges), *example)))
 
 
 class _EachBox(nn.Module):

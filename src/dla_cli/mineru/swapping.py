@@ -98,7 +98,7 @@ def _read_record(folder: Path, names: tuple[str, ...]) -> _Record:
     try:
         record = _Record.model_validate_json((folder / BACKUP / _RECORD).read_bytes())
         known = {name: (None, record.originals[name], *record.installed) for name in names}
-    except (FileNotFoundError, ValidationError, KeyError):
+    except FileNotFoundError, ValidationError, KeyError:
         remedy = "Move the files that you want from it into the folder above, then delete it."
         raise DlaError("the backup has no valid record", remedy, folder / BACKUP) from None
     for name in names:

@@ -37,7 +37,7 @@ def most(relation: Array, values: Array) -> Array:
 
 def some(relation: Array) -> Array:
     """Whether each block relates to any."""
-    return relation.any(axis=1)  # type: ignore[return-value]
+    return relation.any(axis=1)
 
 
 def total(values: Array) -> Array:

@@ -29,7 +29,7 @@ class _Mark:
     box: tuple[float, ...]
     words: str | None
 
-    def repeats(self, other: "_Mark") -> bool:
+    def repeats(self, other: _Mark) -> bool:
         left, top, right, bottom = (a - b for a, b in zip(self.box, other.box, strict=True))
         is_aligned = min(abs(left), abs(right), abs(left + right) / 2) < _SHIFT
         return self.words == other.words and is_aligned and max(abs(top), abs(bottom)) < _SHIFT

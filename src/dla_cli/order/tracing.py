@@ -29,11 +29,11 @@ class Tape:
     nodes: list[NodeProto] = field(default_factory=list)
     _numbers: Iterator[int] = field(default_factory=count)
 
-    def new(self, dtype: Any, ndim: int) -> "Traced":
+    def new(self, dtype: Any, ndim: int) -> Traced:
         """A value with a fresh name."""
         return Traced(self, f"{self.prefix}{next(self._numbers)}", np.dtype(dtype), ndim)
 
-    def record(self, operator: str, inputs: list["Traced"], dtype: Any, ndim: int, **attributes: Any) -> "Traced":
+    def record(self, operator: str, inputs: list[Traced], dtype: Any, ndim: int, **attributes: Any) -> Traced:
         """Add a node with one output."""
         output = self.new(dtype, ndim)
         names = [value.name for value in inputs]
@@ -41,7 +41,7 @@ class Tape:
         self.nodes.append(helper.make_node(operator, names, [output.name], output.name, **attributes))
         return output
 
-    def lift(self, value: Any, dtype: Any) -> "Traced":
+    def lift(self, value: Any, dtype: Any) -> Traced:
         """A traced value or a constant, as a traced value of `dtype`."""
         if isinstance(value, Traced):
             return value.astype(dtype)
@@ -75,7 +75,7 @@ class Traced(NDArrayOperatorsMixin):
         inputs = [arguments[0], *(self.tape.lift(value, dtype) for value in arguments[1:])]
         return self.tape.record("Where", inputs, dtype, max(value.ndim for value in inputs))
 
-    def __getitem__(self, key: Any) -> "Traced":
+    def __getitem__(self, key: Any) -> Traced:
         """`[:, None]`, or along the first axis an index, indices or a mask."""
         if isinstance(key, tuple):
             assert key == (slice(None), None)
@@ -86,33 +86,33 @@ class Traced(NDArrayOperatorsMixin):
         return self.tape.record("Gather", [self, index], self.dtype, self.ndim - 1 + index.ndim, axis=0)
 
     @property
-    def T(self) -> "Traced":
+    def T(self) -> Traced:
         return self.tape.record("Transpose", [self], self.dtype, 2, perm=[1, 0])
 
-    def astype(self, dtype: Any) -> "Traced":
+    def astype(self, dtype: Any) -> Traced:
         if self.dtype == dtype:
             return self
         return self.tape.record("Cast", [self], dtype, self.ndim, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
-    def min(self, axis: int = 0) -> "Traced":
+    def min(self, axis: int = 0) -> Traced:
         return self._reduce("ReduceMin", axis)
 
-    def max(self, axis: int = 0) -> "Traced":
+    def max(self, axis: int = 0) -> Traced:
         return self._reduce("ReduceMax", axis)
 
-    def sum(self, axis: int = 0) -> "Traced":
+    def sum(self, axis: int = 0) -> Traced:
         return self.astype(np.result_type(self.dtype, np.int64))._reduce("ReduceSum", axis)
 
     def any(self, axis: int = 0) -> Any:
         return self.astype(np.float32).max(axis) > 0
 
-    def argmin(self, axis: int = 0) -> "Traced":
+    def argmin(self, axis: int = 0) -> Traced:
         return self.tape.record("ArgMin", [self], np.int64, self.ndim - 1, axis=axis, keepdims=0)
 
-    def argmax(self, axis: int = 0) -> "Traced":
+    def argmax(self, axis: int = 0) -> Traced:
         return self.tape.record("ArgMax", [self.astype(np.float64)], np.int64, self.ndim - 1, axis=axis, keepdims=0)
 
-    def _reduce(self, operator: str, axis: int) -> "Traced":
+    def _reduce(self, operator: str, axis: int) -> Traced:
         if self.tape.opset < _AXES_BECOME_AN_INPUT[operator]:
             return self.tape.record(operator, [self], self.dtype, self.ndim - 1, axes=[axis], keepdims=0)
         return self.tape.record(

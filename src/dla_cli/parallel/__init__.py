@@ -6,22 +6,20 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from dla_cli.parallel.window import sliding
 
 if TYPE_CHECKING:
     from dla_cli.parallel.cluster import Cluster
 
-T = TypeVar("T")
-R = TypeVar("R")
 
 PDF_LOCK = threading.RLock()
 """PyMuPDF is not thread-safe: code that may run in several threads holds this while it uses it."""
 
-_cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 def cores(jobs: int | None = None) -> int:
@@ -69,14 +67,14 @@ def on_cluster(address: str | None) -> Iterator[None]:
             _cluster.reset(token)
 
 
-def parallel_map(
+def parallel_map[T, R](
     function: Callable[[T], R],
     items: Iterable[T],
     jobs: int | None = None,
     *,
     threads: bool = False,
     portable: bool = False,
-) -> Generator[R, None, None]:
+) -> Generator[R]:
     """Yield `function(item)` in the order of `items`, which are read lazily and worked on a few ahead of the caller.
 
     Threads start at once and share memory: use them for work that releases the GIL. PyMuPDF needs processes,
@@ -105,8 +103,8 @@ def parallel_map(
         pool.shutdown(cancel_futures=True)  # and waits: Python aborts if it exits while a thread is inside OpenCV
 
 
-def map_in_rounds(function: Callable[[T], R], items: Iterable[T], jobs: int | None = None) -> Iterator[R]:
+def map_in_rounds[T, R](function: Callable[[T], R], items: Iterable[T], jobs: int | None = None) -> Iterator[R]:
     """A map in threads that rests while the caller works, for a caller that needs every core itself."""
-    workers, remaining = cores(jobs), iter(items)
-    while batch := list(islice(remaining, 8 * workers if workers > 1 else 1)):
+    workers = cores(jobs)
+    for batch in batched(items, 8 * workers if workers > 1 else 1, strict=False):
         yield from list(parallel_map(function, batch, workers, threads=True))

@@ -16,7 +16,7 @@ from copy import copy
 from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from dla_cli.errors import DlaError, UsageError
 from dla_cli.parallel import remote
@@ -24,9 +24,6 @@ from dla_cli.parallel.outcomes import unpack
 from dla_cli.parallel.remote import SAME_INSTALL, Parcel, Shared
 from dla_cli.parallel.window import sliding
 from dla_cli.versions import versions
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 CONNECT_SECONDS = 5.0
 RETURN_SECONDS = 10.0
@@ -48,7 +45,7 @@ class Cluster:
 
     @classmethod
     @contextmanager
-    def open(cls, address: str) -> Iterator["Cluster"]:
+    def open(cls, address: str) -> Iterator[Cluster]:
         """Connect, and refuse a cluster with no worker, or with one that would give other bytes."""
         if not (match := _ADDRESS.fullmatch(address)) or not 0 < int(match["port"]) < 2**16:
             remedy = "Give the HOST:PORT that `dask scheduler` printed, such as tcp://10.0.0.1:8786."
@@ -62,7 +59,7 @@ class Cluster:
             finally:
                 cluster._close()
 
-    def map(self, function: Callable[[T], R], items: Iterable[T], *, thread_safe: bool) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T], *, thread_safe: bool) -> Iterator[R]:
         """`function(item)` in order. Unless `thread_safe`, each worker process runs one at a time."""
         shared = Shared(uuid.uuid4().hex, Parcel.of(function), str(Path.cwd()), versions(), thread_safe)
         # As a task, and not scattered: the scheduler can then make it again when its holders die.
@@ -86,7 +83,7 @@ class Cluster:
                 for task in under_way:
                     task.cancel()
 
-    def _start(self, coroutine: Coroutine[Any, Any, R]) -> Future[R]:
+    def _start[R](self, coroutine: Coroutine[Any, Any, R]) -> Future[R]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
 
     async def _open_client(self) -> None:
@@ -166,7 +163,7 @@ class Cluster:
             elif not isinstance(theirs, OSError):  # that one has just died, which the others make up for
                 raise DlaError(f"worker {worker} cannot load this version of dla ({theirs})", SAME_INSTALL)
 
-    def _result(self, task: Future[R]) -> R:
+    def _result[R](self, task: Future[R]) -> R:
         """A task's own exceptions come packed, so any that is raised here is the cluster's."""
         from distributed import KilledWorker
 
@@ -179,7 +176,7 @@ class Cluster:
                 raise DlaError("the cluster has lost all its workers", remedy, self._address)
         try:
             return task.result()
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise self._lost() from None
         except KilledWorker:
             remedy = "See their logs. If memory ran out, raise --memory-limit or lower --nthreads of `dask worker`."

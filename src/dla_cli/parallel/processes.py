@@ -14,15 +14,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 import cloudpickle
 
 from dla_cli.errors import DlaError
 from dla_cli.parallel.outcomes import pack, unpack
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}  # the processes are the parallelism
 _LINGER_SECONDS = 10  # for the next map of the same command, which saves their start
@@ -49,7 +46,7 @@ class _Worker:
             pickle.dump(request, self._requests)
             self._requests.flush()
             outcome = pickle.load(self._replies)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             self.process.kill()
             code = self.process.wait()
             cause = f"a worker process died ({f'signal {-code}' if code < 0 else f'exit code {code}'})"
@@ -80,7 +77,7 @@ def _end_idle() -> None:
 
 
 @contextmanager
-def in_processes(function: Callable[[T], R], count: int) -> Iterator[Callable[[T], R]]:
+def in_processes[T, R](function: Callable[[T], R], count: int) -> Iterator[Callable[[T], R]]:
     """A stand-in for `function` that up to `count` threads can call at once. An exception ends the processes."""
     sent = cloudpickle.dumps((Path.cwd(), function))
     workers: list[_Worker] = []

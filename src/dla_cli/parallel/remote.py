@@ -49,7 +49,7 @@ class Parcel:
     paths: list[str]
 
     @classmethod
-    def of(cls, value: Any) -> "Parcel":
+    def of(cls, value: Any) -> Parcel:
         """Relative paths stay relative, because they end up in results."""
         pickler = _PathPickler(file := io.BytesIO())
         pickler.dump(value)

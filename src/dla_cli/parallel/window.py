@@ -2,14 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-F = TypeVar("F")
 
 _TASKS_A_WORKER = 4  # enough that one slow task does not idle the others
 
 
-def sliding(started: Iterable[F], workers: Callable[[], int]) -> Iterator[F]:
+def sliding[F](started: Iterable[F], workers: Callable[[], int]) -> Iterator[F]:
     """Tasks in their order, with a few for each worker kept under way. Reading `started` is what starts one."""
     window: deque[F] = deque()
     for task in started:

@@ -30,7 +30,7 @@ class Axis:
     steps: int = 4
 
     @classmethod
-    def up_to(cls, title: str, highest: float, *, whole: bool = False) -> "Axis":
+    def up_to(cls, title: str, highest: float, *, whole: bool = False) -> Axis:
         """From 0 to a round number, in at most five round steps. With `whole`, no step is under 1."""
         least = max(highest / 5, 1.0 if whole else 1e-6)
         unit = 10.0 ** math.floor(math.log10(least))
@@ -98,8 +98,8 @@ def histogram(title: str, x: Axis, values: Floats, note: str, *, whole: bool = F
     bars = _BARS
     if whole:
         bars = next(count for count in range(_BARS, 0, -1) if round(x.end) % count == 0)
-    counts, _ = np.histogram(values, bars, (x.start, x.end))
-    y, (width, height) = Axis.up_to("pages", counts.max(), whole=True), SQUARE
+    counts = np.histogram(values, bars, (x.start, x.end))[0].tolist()
+    y, (width, height) = Axis.up_to("pages", max(counts), whole=True), SQUARE
     across = width / bars
     path = "".join(
         f"M{index * across + 0.5:.1f} {height}v-{max(1, y.share(count) * height):.1f}h{across - 1:.1f}V{height}z"
@@ -115,7 +115,7 @@ def heat_map(title: str, x: Axis, y: Axis, points: Floats) -> Chart:
     counts = np.bincount(rows * _CELLS + columns, minlength=_CELLS**2).reshape(_CELLS, _CELLS)
     if y.start < y.end:
         counts = counts[::-1]
-    shade, stops = np.sqrt(counts / max(counts.max(), 1)), np.linspace(0, 1, len(_HEAT))
+    shade, stops = np.sqrt(counts / counts.max(initial=1)), np.linspace(0, 1, len(_HEAT))
     pixels = np.stack([np.interp(shade, stops, channel) for channel in _HEAT.T], axis=-1).astype(np.uint8)
     pixels[counts == 0] = 255
     note = f"darkest cell: {counts.max():,} of {len(points):,}"

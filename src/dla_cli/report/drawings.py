@@ -69,7 +69,7 @@ class Drawing:
     tags: list[Tag] = field(default_factory=list)
 
     @classmethod
-    def of(cls, page: Page, photo: Photo | None) -> "Drawing":
+    def of(cls, page: Page, photo: Photo | None) -> Drawing:
         """With no layer yet. A page that has no size reaches as far as its blocks."""
         width = page.width or max([1, *(block.box[2] for block in page.blocks)])
         height = page.height or max([1, *(block.box[3] for block in page.blocks)])

@@ -21,14 +21,14 @@ def choose_device(device: str | None) -> str:
     return "cpu" if chosen.type == "cpu" else str(chosen)
 
 
-def torch_device(device: str | None) -> "torch.device":
+def torch_device(device: str | None) -> torch.device:
     """The named or numbered device, or else a CUDA GPU, an Apple GPU or the CPU. This loads torch."""
     import torch
 
     best = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
         return torch.empty(1, device=f"cuda:{device}" if device and device.isdecimal() else device or best).device
-    except (RuntimeError, AssertionError, ImportError):
+    except RuntimeError, AssertionError, ImportError:
         raise UsageError(f"there is no device {device!r} here", f"Leave --device out to use {best}.") from None
 
 

@@ -6,20 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from dla_cli.errors import DlaError
 from dla_cli.files import digest, unreadable
 from dla_cli.runtime.devices import choose_device
 
-Opened = TypeVar("Opened")
-Loaded = TypeVar("Loaded")
-
 _OPENING = threading.Lock()  # a Dask worker runs its tasks in threads
 
 
 @dataclass(frozen=True)
-class ModelOnDevice(ABC, Generic[Opened]):
+class ModelOnDevice[Opened](ABC):
     """Several threads may use it at once. It pickles as its three fields, and each process opens it once."""
 
     path: Path
@@ -46,7 +43,7 @@ class ModelOnDevice(ABC, Generic[Opened]):
             opened: Opened = _open_once(self)
         return opened
 
-    def _read(self, load: Callable[[Path], Loaded]) -> Loaded:
+    def _read[Loaded](self, load: Callable[[Path], Loaded]) -> Loaded:
         """`load` the file. If it has changed since `open`, the cache would hold one model under another's key."""
         loaded = load(self.path)
         if _hash_of(self.path) != self.content_hash:

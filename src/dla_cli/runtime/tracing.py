@@ -1,4 +1,8 @@
-"""From torch modules to ONNX."""
+"""From torch modules to TorchScript and to ONNX.
+
+Torch 2.16 keeps TorchScript in private modules, which only this file imports. It is the one format that mineru 2 can
+load with its loops, and the exporter that replaces it needs to know each shape before it sees the data.
+"""
 
 import io
 import warnings
@@ -8,13 +12,16 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.jit import _freeze, _script, _serialization, _trace
 
 OPSET = 17
+
+load_script = _serialization.load
 
 
 @contextmanager
 def tracing() -> Iterator[None]:
-    """Torch warns of each constant that it records, and that the only format that mineru 2 can load is deprecated."""
+    """Torch warns of each constant that it records, and that TorchScript is deprecated."""
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
@@ -23,8 +30,23 @@ def tracing() -> Iterator[None]:
 def traced(module: nn.Module, *example: Tensor) -> nn.Module:
     """What a module does with an example, as TorchScript."""
     with tracing():
-        result: nn.Module = torch.jit.trace(module.eval(), example, check_trace=False)  # type: ignore[no-untyped-call]
+        result: nn.Module = _trace.trace(module.eval(), example, check_trace=False)  # type: ignore[no-untyped-call]
     return result
+
+
+def scripted(module: nn.Module) -> nn.Module:
+    """A module compiled from its source, so that its loops keep their free lengths."""
+    with tracing():
+        result: nn.Module = _script.script(module.eval())
+    return result
+
+
+def to_script(module: nn.Module) -> bytes:
+    """The content of a file for `load_script`, with the weights frozen into constants."""
+    buffer = io.BytesIO()
+    with tracing():
+        _serialization.save(_freeze.freeze(scripted(module), optimize_numerics=False), buffer)
+    return buffer.getvalue()
 
 
 def to_onnx(
@@ -45,7 +67,7 @@ def to_onnx(
             dynamic_axes={name: list(axes) for name, axes in free_axes.items()},
             opset_version=OPSET,
             do_constant_folding=False,  # the runtimes do that, and one warns about the copies that torch would leave
-            dynamo=False,  # the newer exporter needs to know each shape before it sees the data
+            dynamo=False,
         )
     return buffer.getvalue()
 

@@ -22,7 +22,7 @@ class Classifier:
     machine: Machine
 
     @classmethod
-    def load(cls, path: Path, machine: Machine) -> "Classifier":
+    def load(cls, path: Path, machine: Machine) -> Classifier:
         """Open a file from `dla train --task shape`. It holds only numbers and JSON, so no code runs."""
         facts = Facts.read(path)
         network = ShapeNetwork(facts.backbone, len(facts.classes), facts.view.side)

@@ -30,7 +30,7 @@ class Facts:
     validated_on: frozenset[str] = frozenset()
 
     @classmethod
-    def read(cls, path: Path) -> "Facts":
+    def read(cls, path: Path) -> Facts:
         """From the header of a `.safetensors` file."""
         try:
             path.open("rb").close()
@@ -42,7 +42,7 @@ class Facts:
             return cls(own["backbone"], own["classes"], View(**own["view"]), *seen)
         except OSError as error:
             raise unreadable(path, error) from None
-        except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+        except safetensors.SafetensorError, KeyError, TypeError, ValueError:
             raise damaged(path) from None
 
     def to_header(self) -> dict[str, str]:

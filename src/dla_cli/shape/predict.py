@@ -60,7 +60,7 @@ class ShapePredictor(ModelOnDevice[tuple[Facts, Graph]]):
         key = ["shape", self.content_hash, made_with("shape", "timm")]
         return facts, compiled(key, lambda: self._classifier().network.to_onnx(facts.view.side))
 
-    def _classifier(self) -> "Classifier":
+    def _classifier(self) -> Classifier:
         from dla_cli.learning.machine import Machine
         from dla_cli.shape.classifier import Classifier
 

@@ -10,6 +10,6 @@ Ratios = tuple[float, float, float]
 """Train, val and test."""
 
 
-def is_labelled(page: "Page") -> bool:
+def is_labelled(page: Page) -> bool:
     """Whether a page has given blocks or a given shape."""
     return page.labels == "given" or page.given_shape is not None

@@ -20,7 +20,7 @@ class Candidates:
     images: list[str]
 
     @classmethod
-    def read(cls, workspace: Workspace, selection: Selection, of_shapes: bool) -> "Candidates":
+    def read(cls, workspace: Workspace, selection: Selection, of_shapes: bool) -> Candidates:
         """Refuses a selection that has none."""
         workspace.inputs([selection])
         refuse_masks(workspace, selection)

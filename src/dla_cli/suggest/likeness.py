@@ -42,7 +42,7 @@ class Look:
     area: tuple[slice, slice]
 
     @classmethod
-    def of(cls, small: Pixels, ink: Mask) -> "Look":
+    def of(cls, small: Pixels, ink: Mask) -> Look:
         """From the `thumbnail` of a page that is not blank, and its ink."""
         stretched = cv2.normalize(small, small.copy(), 0, 255, cv2.NORM_MINMAX)
         finder = cv2.ORB.create(_CORNERS, nlevels=3, edgeThreshold=16)
@@ -51,7 +51,7 @@ class Look:
         picture = np.asarray(cv2.pyrDown(stretched), np.uint8)
         return cls(sketch_of(ink), corners, np.asarray(descriptors), picture, _print_area(ink, shrink=2))
 
-    def agreement(self, other: "Look") -> float:
+    def agreement(self, other: Look) -> float:
         """The correlation of the two pages' words, once `other` is laid over this one; 0 if it cannot be."""
         if np.array_equal(self.picture, other.picture):  # even with too few corners to match
             return 1.0

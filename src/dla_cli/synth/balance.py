@@ -22,7 +22,7 @@ _FRINGE = 0.002  # of the long side: ink that a tight label leaves outside, such
 _VERSIONS_A_TASK = 256
 
 
-def make_pages(job: Job, settings: Balance) -> Generator[Finished, None, None]:
+def make_pages(job: Job, settings: Balance) -> Generator[Finished]:
     """The versions of one source page follow each other, so that it is decoded once."""
     tasks, start = [], 0
     for source, versions in sorted(choose(job.sources, job.count, settings.threshold, job.seed).items()):

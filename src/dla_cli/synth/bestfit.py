@@ -57,7 +57,7 @@ class Planner:
         return np.flatnonzero(used)
 
 
-def make_pages(job: Job, settings: BestFit) -> Generator[Finished, None, None]:
+def make_pages(job: Job, settings: BestFit) -> Generator[Finished]:
     """Packed pages, in the order of their index."""
     planner = Planner(Pool.of(job.sources), settings, job.seed)
     crops = CropFile.cut(planner.pool, planner.crops_for(job.count), job.scratch / "crops", job.reporter, job.jobs)

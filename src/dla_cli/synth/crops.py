@@ -27,7 +27,7 @@ class CropFile:
     papers: dict[int, Paper]
 
     @classmethod
-    def cut(cls, pool: Pool, crops: Ints, path: Path, reporter: Reporter, jobs: int | None) -> "CropFile":
+    def cut(cls, pool: Pool, crops: Ints, path: Path, reporter: Reporter, jobs: int | None) -> CropFile:
         """Cut the given crops, in ascending order, decoding each of their source pages once."""
         store = cls(path, np.zeros((len(pool), 4), np.int64), np.zeros(len(pool)), {})
         by_page = np.split(crops, np.flatnonzero(np.diff(pool.source[crops])) + 1)

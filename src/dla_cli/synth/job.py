@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from dla_cli.images import Pixels, encode
 from dla_cli.page import Block, Page, Split
@@ -12,8 +12,6 @@ from dla_cli.parallel import parallel_map
 from dla_cli.reporter import Reporter
 from dla_cli.synth.sources import SourcePage
 from dla_cli.workspace.shelf import Finished, NewPage, Shelf
-
-T = TypeVar("T")
 
 _PAGES_A_TASK = 32
 _WORTH_PROCESSES = 3000
@@ -38,13 +36,13 @@ class Job:
     reporter: Reporter
     jobs: int | None = None
 
-    def run(self, make: Callable[["Job", T], list[Finished]], tasks: Iterable[T]) -> Iterator[Finished]:
+    def run[T](self, make: Callable[[Job, T], list[Finished]], tasks: Iterable[T]) -> Iterator[Finished]:
         """The pages of all tasks, made in parallel. `make` must pickle; the job that it gets reports to nobody."""
         work = partial(make, replace(self, reporter=Reporter()))
         for pages in parallel_map(work, tasks, self.jobs, threads=self.count < _WORTH_PROCESSES, portable=True):
             yield from pages
 
-    def paste(self, make: Callable[["Job", BinaryIO, int], NewPage], crops: Path) -> Iterator[Finished]:
+    def paste(self, make: Callable[[Job, BinaryIO, int], NewPage], crops: Path) -> Iterator[Finished]:
         """`run`, for an engine that makes each page from its index and the opened file of `crops`."""
         starts = range(0, self.count, _PAGES_A_TASK)
         tasks = (range(start, min(start + _PAGES_A_TASK, self.count)) for start in starts)

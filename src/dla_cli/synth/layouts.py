@@ -34,7 +34,7 @@ class Layout:
     elastic: Mask
     scale: float = 1.0
 
-    def part(self, kept: Mask, rects: Floats | None = None) -> "Layout":
+    def part(self, kept: Mask, rects: Floats | None = None) -> Layout:
         """Some of the places, perhaps moved to `rects`."""
         rects = self.rects if rects is None else rects
         return Layout(self.size, self.crops[kept], rects[kept], self.elastic[kept], self.scale)
@@ -129,7 +129,7 @@ def _warped(layout: Layout, random: np.random.Generator) -> Layout:
 def _with_new_margins(layout: Layout, random: np.random.Generator) -> Layout:
     """Narrow blocks may get smaller, and those beside a text may come closer to it."""
     rects = layout.rects.copy()
-    shrink, space = random.uniform(0.65, 1.2), _log_uniform(random, *_BESIDE) * layout.size.max()
+    shrink, space = random.uniform(0.65, 1.2), _log_uniform(random, *_BESIDE) * float(layout.size.max())
     space = space if random.random() < _CLOSER else np.inf
     for index in np.flatnonzero(rects[:, 2] - rects[:, 0] < _NARROW * layout.size[0]):
         rect = rects[index]

@@ -25,7 +25,7 @@ class Lines:
     pitch: float = 0.0
 
     @classmethod
-    def find(cls, pixels: Pixels, boxes: Floats, long_side: int) -> "Lines":
+    def find(cls, pixels: Pixels, boxes: Floats, long_side: int) -> Lines:
         """In a crop that is dark on white. Cuts go through the first of its `boxes`, and through no other."""
         ink = cv2.bitwise_not(to_grey(pixels))
         profiles = [cv2.reduce(ink, axis, cv2.REDUCE_AVG, dtype=cv2.CV_32F).ravel().astype(float) for axis in (0, 1)]

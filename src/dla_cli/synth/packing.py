@@ -7,7 +7,7 @@ span of y lines that holds its height.
 """
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
@@ -18,10 +18,8 @@ keep_compiled_code()
 
 import numba  # noqa: E402
 
-F = TypeVar("F", bound=Callable[..., object])
 
-
-def _compiled(function: F) -> F:
+def _compiled[F: Callable[..., object]](function: F) -> F:
     try:
         return cast(F, numba.njit(cache=True, nogil=True)(function))
     except RuntimeError:  # no folder can be written, as in a read-only container: compile on every run

@@ -23,7 +23,7 @@ class Paper:
     light_print: bool
 
     @classmethod
-    def of(cls, bare: Pixels, printed: Pixels) -> "Paper":
+    def of(cls, bare: Pixels, printed: Pixels) -> Paper:
         """From `[n, channels]` pixels that are mostly bare paper, and a picture of what is printed on it."""
         middle = len(bare) // 2
         tone = np.sort(bare, axis=0, kind="stable")[middle].astype(int)
@@ -37,13 +37,13 @@ class Paper:
         return cls((round(level),) if grey else tuple(tone.tolist()), grain, bool(light_print))
 
     @classmethod
-    def of_page(cls, pixels: Pixels, labelled: Mask) -> "Paper":
+    def of_page(cls, pixels: Pixels, labelled: Mask) -> Paper:
         """The paper of a whole page."""
         step = max(1, min(labelled.shape) // 64)
         return cls.of(_bare(_rows(pixels[::step, ::step]), labelled[::step, ::step].ravel()), pixels)
 
     @classmethod
-    def around(cls, pixels: Pixels, labelled: Mask, rect: Rect) -> "Paper":
+    def around(cls, pixels: Pixels, labelled: Mask, rect: Rect) -> Paper:
         """The paper just outside `rect`, which follows shadows and stains better than the page's."""
         left, top, right, bottom = rect
         ring = max(2, round(_RING * max(labelled.shape)))

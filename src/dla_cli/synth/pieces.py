@@ -42,7 +42,7 @@ class Piece:
         shapes = [shapely.box(*one.ravel()) if len(one) == 2 else shapes_of([one])[0] for one in self.outlines]
         return float((shapely.union_all(shapes) if len(shapes) > 1 else shapes[0]).area)
 
-    def fitted(self, lines: Lines, room: Ints, scale: float, random: np.random.Generator) -> "Piece":
+    def fitted(self, lines: Lines, room: Ints, scale: float, random: np.random.Generator) -> Piece:
         """As near to the size `room` as it can be without passing it, with its print at about `scale`."""
         piece = self
         for axis in (1, 0):
@@ -58,7 +58,7 @@ class Piece:
         size = np.minimum(factors, _MOST_STRETCH * factors[::-1]) * piece.size
         return piece._resized(np.rint(size).clip(1, room).astype(np.int64))
 
-    def _spliced(self, axis: int, end: int, start: int) -> "Piece":
+    def _spliced(self, axis: int, end: int, start: int) -> Piece:
         """All up to `end`, then all from `start`. That drops or repeats a middle part, with the blocks inside it.
 
         It stays as it is if its leader would fall apart.
@@ -76,7 +76,7 @@ class Piece:
             outlines += copies
         return Piece(pixels, labels, outlines)
 
-    def _as_tight_as(self, whole: "Piece") -> "Piece":
+    def _as_tight_as(self, whole: Piece) -> Piece:
         """With the margins round its leader's ink that it had before it was spliced: the longest line may be gone.
 
         If no ink is left, it is `whole` again.
@@ -97,7 +97,7 @@ class Piece:
         box = self.outlines[0]
         return box - np.floor(box[0]) - np.array([(x, y), (x + width, y + height)]) if width else None
 
-    def _resized(self, size: Ints) -> "Piece":
+    def _resized(self, size: Ints) -> Piece:
         factors = size / self.size
         method = cv2.INTER_AREA if factors.min() < 0.6 else cv2.INTER_LINEAR
         pixels = np.asarray(cv2.resize(self.pixels, size.tolist(), interpolation=method), np.uint8)

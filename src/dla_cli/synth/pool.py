@@ -27,7 +27,7 @@ class Pool:
     starts: Ints
 
     @classmethod
-    def of(cls, sources: Sequence[SourcePage], *, tiling: bool = False) -> "Pool":
+    def of(cls, sources: Sequence[SourcePage], *, tiling: bool = False) -> Pool:
         """The crops of pages that each have a block. With `tiling` there are also those that `tiles` needs."""
         numbers: dict[str, int] = {}
         rows, members = [], []

@@ -22,7 +22,7 @@ _SPECKS = 25  # the mean number on a page that has some
 _INK_WEIGHT = 0.35  # the deviation of the logarithm of a page's gamma
 
 
-def make_pages(job: Job, settings: Remix) -> Generator[Finished, None, None]:
+def make_pages(job: Job, settings: Remix) -> Generator[Finished]:
     """New pages, in the order of their index."""
     typeset_pages = min(MOST_TYPESET, 8 + job.count // 10) if settings.typeset else 0
     stock = Stock.gather(job, _affordable(job), typeset_pages)

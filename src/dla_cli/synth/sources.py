@@ -41,7 +41,7 @@ class SourcePage:
     polygons: dict[int, Floats]
 
     @classmethod
-    def of(cls, page: Page, image: Path, long_side: int) -> "SourcePage":
+    def of(cls, page: Page, image: Path, long_side: int) -> SourcePage:
         """Labels are scaled by the very factors that the pixels are, so they stay exact."""
         size = np.maximum(1, np.rint(np.array(page.size) * (long_side / max(page.size))))
         scale = size / page.size

@@ -94,7 +94,7 @@ def _read_sources(workspace: Workspace, selections: Sequence[Selection], size: i
     return sources
 
 
-def _run(engine: Engine, job: Job) -> Generator[Finished, None, None]:
+def _run(engine: Engine, job: Job) -> Generator[Finished]:
     """Engines are imported when chosen: one of them loads a compiler."""
     if isinstance(engine, Balance):
         from dla_cli.synth import balance

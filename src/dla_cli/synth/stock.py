@@ -67,7 +67,7 @@ class Stock:
     kin: dict[int, tuple[Ints, Ints]]
 
     @classmethod
-    def gather(cls, job: Job, real: Sequence[SourcePage], typeset_pages: int) -> "Stock":
+    def gather(cls, job: Job, real: Sequence[SourcePage], typeset_pages: int) -> Stock:
         """Cut all crops of the `real` pages, and of some newly typeset ones, into the job's scratch folder."""
         long_side = max(real[0].width, real[0].height)
         counts = Counter(label for page in real for label in page.labels)

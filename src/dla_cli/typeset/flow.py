@@ -37,7 +37,7 @@ class Stack:
         """The pieces, with the stack's top left corner moved to `x`, `y`."""
         return [replace(piece, x=piece.x + x, y=piece.y + y) for piece in self.pieces]
 
-    def above(self, other: "Stack", gap: float) -> "Stack":
+    def above(self, other: Stack, gap: float) -> Stack:
         """One stack of the two."""
         top = self.height + gap
         return Stack([*self.pieces, *other.at(0, top)], top + other.height, (self.space[0], other.space[1]))

@@ -21,12 +21,12 @@ class _Math:
     glyphs: tuple[tuple[str, str, float, float, float], ...] = ()
     strokes: tuple[tuple[XY, ...], ...] = ()
 
-    def moved(self, dx: float, dy: float) -> "_Math":
+    def moved(self, dx: float, dy: float) -> _Math:
         glyphs = tuple((text, font, size, x + dx, y + dy) for text, font, size, x, y in self.glyphs)
         strokes = tuple(tuple((x + dx, y + dy) for x, y in stroke) for stroke in self.strokes)
         return _Math(self.text, self.width, glyphs, strokes)
 
-    def __add__(self, other: "_Math") -> "_Math":
+    def __add__(self, other: _Math) -> _Math:
         return _overlay(self.text + other.text, self.width + other.width, self, other.moved(self.width, 0))
 
 

@@ -30,7 +30,7 @@ class _Tally:
     labelled: int = 0
     blocks: Counter[str] = field(default_factory=Counter)
     shapes: Counter[str] = field(default_factory=Counter)
-    hash: "hashlib._Hash" = field(default_factory=hashlib.sha256)
+    hash: hashlib._Hash = field(default_factory=hashlib.sha256)
 
 
 class DatasetDraft:
@@ -51,7 +51,7 @@ class DatasetDraft:
     @contextmanager
     def open(
         cls, workspace: Workspace, name: str, recipe: Recipe, images: Path | None = None
-    ) -> Iterator["DatasetDraft"]:
+    ) -> Iterator[DatasetDraft]:
         """Leaving the block without `commit` changes nothing. `images` is a folder of `.staging` to use."""
         check_name(name)
         for other in workspace.manifest.datasets:

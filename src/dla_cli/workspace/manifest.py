@@ -47,7 +47,7 @@ class Selection:
     split: Split | None = None
 
     @classmethod
-    def parse(cls, text: str, default_split: Split | None = None) -> "Selection":
+    def parse(cls, text: str, default_split: Split | None = None) -> Selection:
         """Read `real:test`; a bare `real` gets `default_split`."""
         dataset, colon, split = text.partition(":")
         for known in SPLITS:
@@ -165,7 +165,7 @@ class Manifest(_Record):
     exports: list[Export] = []
 
     @classmethod
-    def read(cls, path: Path) -> "Manifest":
+    def read(cls, path: Path) -> Manifest:
         """Refuses a newer format before it looks at anything else."""
         content = read_yaml(path)
         version = content.get("format") if isinstance(content, dict) else None

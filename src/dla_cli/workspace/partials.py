@@ -27,7 +27,7 @@ class Partial:
     name: str
 
     @classmethod
-    def all_in(cls, root: Path) -> Iterator["Partial"]:
+    def all_in(cls, root: Path) -> Iterator[Partial]:
         """Those whose folders exist, whether they can go on or not."""
         return (cls(root, path.name.removesuffix(_SUFFIX)) for path in sorted(root.glob(f".staging/*{_SUFFIX}")))
 
@@ -51,7 +51,7 @@ class Partial:
         try:
             recipe = Recipe.model_validate_json((self.folder / "recipe.json").read_bytes())
             idle = time.time() - max(images.stat().st_mtime for images in self.folder.glob("*/images"))
-        except (OSError, ValidationError, ValueError):
+        except OSError, ValidationError, ValueError:
             return None
         return None if idle > KEPT_DAYS * 86400 or manifest.why_stale(recipe) else recipe
 

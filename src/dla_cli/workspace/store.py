@@ -151,7 +151,7 @@ class Workspace:
                     page, left = Page.model_validate_json(line), left - 1
                     if selection.split in (None, page.split):
                         yield page
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             raise damaged from None
         if left:
             raise damaged

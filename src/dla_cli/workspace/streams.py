@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from dla_cli.errors import DlaError, or_error
 from dla_cli.page import DEFAULT_DPI, Page
@@ -18,7 +18,6 @@ from dla_cli.workspace.store import Workspace
 if TYPE_CHECKING:
     from dla_cli.images import Pixels
 
-R = TypeVar("R")
 
 # Threads render PDF pages one at a time. From about this many, processes earn back the time they take to start.
 _PDF_PAGES_FOR_PROCESSES = 40
@@ -28,15 +27,15 @@ _PDF_PAGES_FOR_PROCESSES = 40
 class Source:
     """A page that a worker can load. `load` pickles."""
 
-    load: Callable[[], tuple[Page, "Pixels"]]
+    load: Callable[[], tuple[Page, Pixels]]
     is_pdf: bool = False
 
     @classmethod
-    def stored(cls, page: Page, image: Path | None = None) -> "Source":
+    def stored(cls, page: Page, image: Path | None = None) -> Source:
         """A page as it is, with the pixels of `image`, or else of its own `image`, which must open from here."""
         return cls(partial(_load_stored, page, image or Path(str(page.image))))
 
-    def read(self) -> tuple[Page, "Pixels"]:
+    def read(self) -> tuple[Page, Pixels]:
         """`load`, safe from any thread."""
         with PDF_LOCK if self.is_pdf else nullcontext():
             return self.load()
@@ -77,14 +76,14 @@ def stored_sources(workspace: Workspace, selection: Selection) -> StoredSources:
     return StoredSources(workspace, selection, workspace.inputs([selection]))
 
 
-def _load_stored(page: Page, image: Path) -> tuple[Page, "Pixels"]:
+def _load_stored(page: Page, image: Path) -> tuple[Page, Pixels]:
     from dla_cli.images import read_image
 
     return page, read_image(image)
 
 
-def map_sources(
-    function: Callable[[Page, "Pixels"], R],
+def map_sources[R](
+    function: Callable[[Page, Pixels], R],
     sources: Iterable[Source],
     reporter: Reporter,
     jobs: int | None = None,
@@ -105,7 +104,7 @@ def map_sources(
     yield from reporter.usable(parallel_map(work, chain(first, remaining), jobs, threads=threads, portable=portable))
 
 
-def _apply(function: Callable[[Page, "Pixels"], R], source: Source) -> R:
+def _apply[R](function: Callable[[Page, Pixels], R], source: Source) -> R:
     return function(*source.read())
 
 

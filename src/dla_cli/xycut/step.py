@@ -34,7 +34,7 @@ DEFAULTS = Settings()
 
 
 def cut_pages(
-    sources: Iterable["Source"], reporter: Reporter, settings: Settings = DEFAULTS, jobs: int | None = None
+    sources: Iterable[Source], reporter: Reporter, settings: Settings = DEFAULTS, jobs: int | None = None
 ) -> Iterator[Page]:
     """`cut_page` for each source, in order. One that cannot be read is reported and skipped."""
     from dla_cli.workspace.streams import map_sources

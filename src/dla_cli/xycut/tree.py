@@ -41,9 +41,9 @@ class Node:
 
     region: Region
     into: Axis | None = None
-    children: Sequence["Node"] = ()
+    children: Sequence[Node] = ()
 
-    def leaves(self) -> Iterator["Node"]:
+    def leaves(self) -> Iterator[Node]:
         """The blocks, in the tree's order."""
         if self.into is None:
             yield self

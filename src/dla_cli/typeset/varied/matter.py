@@ -39,20 +39,20 @@ class Matter:
     above: float = 0.0
     below: float = 0.0
 
-    def __add__(self, other: "Matter") -> "Matter":
+    def __add__(self, other: Matter) -> Matter:
         """Both, from the same origin."""
         return Matter(self.parts + other.parts, max(self.height, other.height), self.above, self.below)
 
-    def at(self, x: float, y: float = 0.0) -> "Matter":
+    def at(self, x: float, y: float = 0.0) -> Matter:
         """Moved right and down."""
         parts = tuple(Part(label, marks, left + x, top + y) for label, marks, left, top in self.parts)
         return Matter(parts, self.height + y, self.above, self.below)
 
-    def spaced(self, above: float, below: float | None = None) -> "Matter":
+    def spaced(self, above: float, below: float | None = None) -> Matter:
         """With other space; the same on both sides unless `below` is given."""
         return replace(self, above=above, below=above if below is None else below)
 
-    def labelled(self, label: str | None) -> "Matter":
+    def labelled(self, label: str | None) -> Matter:
         """As one block."""
         marks = [Mark(ink, part.x + x, part.y + y, colour) for part in self.parts for ink, x, y, colour in part.marks]
         return replace(self, parts=(Part(label, marks),) if marks else ())
