@@ -6,15 +6,13 @@ READY := .venv/.ready
 
 install: $(READY)
 
-# OpenCV's usual build needs libGL. Without it, both packages that bring that build give way to their headless twins.
+# OpenCV's usual build needs libGL. Without it, the headless build takes its place.
 $(READY): pyproject.toml .python-version
 	$(BIN)/python -V 2>/dev/null | grep -qxF "$$($(PYTHON) -V)" || $(PYTHON) -m venv --clear .venv
-	$(BIN)/pip uninstall --quiet --yes opencv-python-headless ultralytics-opencv-headless 2>/dev/null
+	$(BIN)/pip uninstall --quiet --yes opencv-python-headless 2>/dev/null
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/python -c 'import cv2' 2>/dev/null || { \
-		version=$$($(BIN)/pip show ultralytics | sed -n 's/^Version: //p') && \
-		$(BIN)/pip uninstall --quiet --yes opencv-python ultralytics && \
-		$(BIN)/pip install --quiet opencv-python-headless "ultralytics-opencv-headless==$$version"; }
+		$(BIN)/pip uninstall --quiet --yes opencv-python && $(BIN)/pip install --quiet opencv-python-headless; }
 	touch $@
 
 demo: $(READY)

@@ -61,7 +61,7 @@ def test_bash_completes_commands_and_names(trained, line, offered):
     assert result.stdout.split() == [offered]
 
 
-def test_a_missing_libgl_names_the_headless_builds(dla_process):
+def test_a_missing_libgl_names_the_headless_build(dla_process):
     small_workspace()
     Path("cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object file')")
     process = dla_process("synth", env={"PYTHONPATH": str(Path.cwd())})

@@ -13,10 +13,7 @@ PIPE_CLOSED = 141
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 """The `OSError.errno` of a full disk, a spent quota and a limit on file size."""
 
-_HEADLESS = (
-    "Install the headless builds: `pip uninstall -y opencv-python ultralytics && "
-    "pip install opencv-python-headless ultralytics-opencv-headless`."
-)
+_HEADLESS = "Install the headless build: `pip uninstall -y opencv-python && pip install opencv-python-headless`."
 
 
 class DlaError(Exception):

@@ -8,6 +8,8 @@ import copy
 import io
 import os
 import re
+import shutil
+import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -55,7 +57,7 @@ def _contained() -> Iterator[None]:
 
 keep_compiled_code()
 with _contained():
-    import ultralytics
+    import ultralytics.models.yolo  # loading a checkpoint imports it
     from ultralytics.nn import tasks
     from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES
 
@@ -201,12 +203,15 @@ def read_checkpoint(path: Path) -> tuple[Network, dict[str, Any]]:
         path.open("rb").close()
     except OSError as error:
         raise unreadable(path, error) from None
+    with tempfile.TemporaryDirectory() as folder:
+        # Ultralytics rewrites some names, and then asks GitHub for the "missing" file.
+        return _load(shutil.copyfile(path, Path(folder, "model.pt")), path)
+
+
+def _load(file: Path, path: Path) -> tuple[Network, dict[str, Any]]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            # Not `torch_safe_load`: it strips quotes from the path, and then asks GitHub for the "missing" file.
-            with tasks._SafeLoad.loading(path):
-                content = torch.load(path, map_location="cpu", weights_only=True)
+        with warnings.catch_warnings(action="ignore"):
+            content = tasks.torch_safe_load(file, safe_only=True)[0]
         network = (content.get("ema") or content["model"]).float()
         if type(network.model[-1]).__name__ not in ("Detect", "v10Detect", "OBB", "OBB26"):
             raise ValueError("it is not a box detector")
