@@ -61,6 +61,13 @@ def test_bash_completes_commands_and_names(trained, line, offered):
     assert result.stdout.split() == [offered]
 
 
+def test_training_ends_on_its_own_last_line(dla_process):
+    """No library adds a complaint as the process exits."""
+    small_workspace(train=2, val=0, test=0)
+    process = dla_process("train", "--init", "random", "--imgsz", 64, "--pages", 4, "-j", 1, stderr=subprocess.STDOUT)
+    assert process.communicate()[0].splitlines()[-1].startswith("Next: dla") and process.returncode == 0
+
+
 def test_a_missing_libgl_names_the_headless_build(dla_process):
     small_workspace()
     Path("cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object file')")

@@ -113,12 +113,18 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, and save training, as for Ctrl-C
-    atexit.register(gc.freeze)  # or the exit searches every loaded library for cycles
+    atexit.register(_skip_last_collection)
     arguments = sys.argv[1:]
     if not arguments and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
         arguments = _guided()
     asked = [name for name in arguments[:1] if name in COMMANDS]
     build_app(asked or COMMANDS)(arguments, prog_name="dla")
+
+
+def _skip_last_collection() -> None:
+    """The exit would search every loaded library for cycles. Only Triton, which training loads, minds if it doesn't."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _guided() -> list[str]:
