@@ -11,6 +11,7 @@ from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pymupdf
 import pytest
 from builders import small_workspace
@@ -118,7 +119,7 @@ def test_real_architectures_take_crowded_pages_of_any_shape(models, architecture
 def test_in_eight_bits_the_starter_finds_what_it_finds_in_torch(models, monkeypatch):
     monkeypatch.setattr(graphs, "_has_bf16", lambda: False)
     if not graphs.prefers_eight_bits():
-        pytest.skip("needs a processor with AVX-512 VNNI")
+        pytest.skip("needs an x86 processor with AVX2")
     detectors, pages = (
         (opened(shutil.copy(STARTER, "copy.pt")), Detector.load(STARTER)),
         list(map(varied_page, range(8))),
@@ -139,6 +140,15 @@ def test_a_network_that_rounding_may_harm_keeps_its_32_bits():
     layers[3].bn.bias[0], layers[4].cv1.conv.weight[:, 0] = 1e4, 0  # an unused channel that takes up the whole range
     assert detector.predict(varied_page(0)[1]) and in_eight_bits(detector) is None
     assert in_eight_bits(random_detector("yolov8n", "aabb")) is None
+
+
+def test_no_two_products_of_rounded_values_overflow_sixteen_bits():
+    graph = onnx.load_from_string(onnx_parts.network_in_eight_bits(Detector.load(STARTER))).graph
+    values = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    values |= {n.output[0]: onnx.numpy_helper.to_array(n.attribute[0].t) for n in graph.node if n.op_type == "Constant"}
+    rounded = [node.input[:2] for node in graph.node if node.op_type == "QuantizeLinear" and node.input[0] in values]
+    largest = [np.abs(values[weights].T / values[steps]).round().max() for weights, steps in rounded]
+    assert len(largest) > 50 and 2**14 < 2 * 255 * max(largest) < 2**15
 
 
 @pytest.mark.parametrize("task", ["aabb", "obb"])

@@ -1,7 +1,9 @@
 """A network whose convolutions work on 8-bit integers, for processors that are fast at those but lack bf16."""
 
 import copy
+import re
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +18,8 @@ from dla_cli.typeset import varied_page
 
 _MEASURED = ("yolo11n",)
 _KEPT = 3  # the first convolutions: rounding faint print costs more accuracy than all later layers together
+_MOST_WEIGHT = 63  # without VNNI, products are added in pairs at 16 bits, which larger weights can overflow
+_OUTPUT = re.compile(r"\.cv\d\.\d\.2$")  # the last convolution of each branch of the head
 _PAGES, _SEED = 8, 7
 _TINY = 1e-8
 _CANDIDATE, _MOST_DRIFT = 0.1, 0.04  # a score that matters, and how far such scores may move on average
@@ -28,7 +32,7 @@ class _Rounded(nn.Module):
         super().__init__()
         self.convolution, self.step = convolution, max(high - low, _TINY) / 255
         self.zero = round(-low / self.step)
-        self.steps = convolution.weight.abs().amax(dim=(1, 2, 3)).clamp(min=_TINY) / 127
+        self.steps = convolution.weight.abs().amax(dim=(1, 2, 3)).clamp(min=_TINY) / _MOST_WEIGHT
         self.zeros = torch.zeros(len(self.steps), dtype=torch.int32)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -47,7 +51,9 @@ def in_eight_bits(detector: Detector) -> NetworkStage | None:
     rounded = copy.deepcopy(stage)
     ranges, expected = _ranges(stage, canvases)
     for name, (low, high) in list(ranges.items())[_KEPT:]:
-        rounded.set_submodule(name, _Rounded(rounded.get_submodule(name), low, high))  # type: ignore[arg-type]
+        layer = cast(nn.Conv2d, rounded.get_submodule(name))
+        if layer.groups == 1 and not _OUTPUT.search(name):  # the others are cheap, and lose the most
+            rounded.set_submodule(name, _Rounded(layer, low, high))
     found = torch.cat([_scores(rounded, canvas) for canvas in canvases])
     drift = (found - expected).abs()[torch.maximum(found, expected) >= _CANDIDATE].mean()
     return rounded if drift <= _MOST_DRIFT else None  # without any candidate it is NaN, and nothing is known

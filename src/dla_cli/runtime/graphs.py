@@ -24,7 +24,7 @@ Graph = Callable[..., Sequence[NDArray[Any]]]
 
 _CONVERTER = "openvino.tools.ovc"
 _FIRST_RUN = threading.Lock()  # OpenVINO's bindings set up on first use, and two threads that meet there deadlock
-_WITH_VNNI = {"AVX512_CLX", "AVX512_ICL"}  # as NumPy names them
+_WITH_AVX2 = "X86_V3"  # as NumPy names it
 
 
 def compiled(key: Any, build: Callable[[], bytes], *, exact: bool = False) -> Graph:
@@ -66,9 +66,9 @@ def compiled(key: Any, build: Callable[[], bytes], *, exact: bool = False) -> Gr
 
 
 def prefers_eight_bits() -> bool:
-    """Whether the processor lacks bf16 but has AVX-512 VNNI. Without that, sums of 8-bit products can overflow."""
+    """Whether the processor is an x86 that lacks bf16 but has AVX2."""
     simd = np.show_config(mode="dicts")["SIMD Extensions"]
-    return not _has_bf16() and not _WITH_VNNI.isdisjoint([*simd.get("baseline", ()), *simd.get("found", ())])
+    return not _has_bf16() and _WITH_AVX2 in [*simd.get("baseline", ()), *simd.get("found", ())]
 
 
 def interpreted(key: Any, build: Callable[[], bytes]) -> Graph:
