@@ -8,8 +8,8 @@ import torch
 
 from dla_cli.errors import UsageError
 from dla_cli.parallel import cores, map_in_rounds, parallel_map
+from dla_cli.parallel.memory import keep_freed_memory
 from dla_cli.runtime.devices import torch_device
-from dla_cli.runtime.graphs import keep_freed_memory
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from itertools import batched, chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dla_cli.parallel.memory import keep_freed_memory
 from dla_cli.parallel.window import sliding
 
 if TYPE_CHECKING:
@@ -94,6 +95,7 @@ def parallel_map[T, R](
         return
     from dla_cli.parallel.processes import in_processes
 
+    keep_freed_memory()
     pool = ThreadPoolExecutor(workers)
     try:
         with nullcontext(function) if threads else in_processes(function, workers) as work:

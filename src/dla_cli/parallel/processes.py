@@ -19,6 +19,7 @@ from typing import IO, Any, cast
 import cloudpickle
 
 from dla_cli.errors import DlaError
+from dla_cli.parallel.memory import keep_freed_memory
 from dla_cli.parallel.outcomes import pack, unpack
 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}  # the processes are the parallelism
@@ -107,6 +108,7 @@ def in_processes[T, R](function: Callable[[T], R], count: int) -> Iterator[Calla
 
 def serve() -> None:
     """A worker's life: answer requests until the parent's pipe closes."""
+    keep_freed_memory()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not land among the replies
     requests: SimpleQueue[tuple[bytes | None, bytes]] = SimpleQueue()

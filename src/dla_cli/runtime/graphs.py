@@ -4,9 +4,7 @@ A call computes on the caller's thread alone, and several threads may call at on
 page's result does not depend on the number of workers.
 """
 
-import ctypes
 import os
-import platform
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -17,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dla_cli.parallel.memory import keep_freed_memory
 from dla_cli.runtime.store import cached
 
 Graph = Callable[..., Sequence[NDArray[Any]]]
@@ -86,14 +85,6 @@ def session(content: bytes, threads: int = 1) -> Graph:
     opened = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     names = [value.name for value in opened.get_inputs()]
     return lambda *inputs: opened.run(None, dict(zip(names, inputs, strict=True)))
-
-
-def keep_freed_memory() -> None:
-    """glibc hands each large array back to the kernel, and the next step then pays to fault it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 1 << 30)
 
 
 def _has_bf16() -> bool:
