@@ -36,8 +36,14 @@ def _steps(inputs: Inputs, scratch: Path) -> dict[str, tuple[int, Work]]:
     def streaming(step: Callable, **options: object) -> Work:
         return lambda n, jobs: deque((page.to_json() for page in step(files[:n], jobs=jobs, **options)), 0)
 
+    def ingest(n: int, jobs: int | None) -> object:
+        (folder := scratch / next(_NAMES)).mkdir()
+        for file in files[:n]:
+            (folder / file.name).symlink_to(file)
+        return api.ingest(folder, jobs=jobs, workspace=scratch / next(_NAMES))
+
     return {
-        "`ingest`": (most, lambda n, jobs: api.ingest(files[:n], jobs=jobs, workspace=scratch / next(_NAMES))),
+        "`ingest`, a folder": (most, ingest),
         "`synth`": (inputs.size(1500, 20), making(api.synth)),
         "`synth`, best-fit": (inputs.size(2500, 250), making(api.synth, **BEST_FIT)),
         "`augment`": (inputs.size(240, 15), making(api.augment)),
