@@ -14,8 +14,6 @@ from dla_cli.synth.sources import SourcePage
 from dla_cli.workspace.shelf import Finished, NewPage, Shelf
 
 _PAGES_A_TASK = 32
-_WORTH_PROCESSES = 3000
-"""Threads take turns at the part of a page that is Python. From about this many pages, processes earn their start."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +33,13 @@ class Job:
     scratch: Path
     reporter: Reporter
     jobs: int | None = None
+    worth_processes: int = 3000
+    """Threads take turns at the part of a page that is Python. From this many pages, processes earn their start."""
 
     def run[T](self, make: Callable[[Job, T], list[Finished]], tasks: Iterable[T]) -> Iterator[Finished]:
         """The pages of all tasks, made in parallel. `make` must pickle; the job that it gets reports to nobody."""
         work = partial(make, replace(self, reporter=Reporter()))
-        for pages in parallel_map(work, tasks, self.jobs, threads=self.count < _WORTH_PROCESSES, portable=True):
+        for pages in parallel_map(work, tasks, self.jobs, threads=self.count < self.worth_processes, portable=True):
             yield from pages
 
     def paste(self, make: Callable[[Job, BinaryIO, int], NewPage], crops: Path) -> Iterator[Finished]:

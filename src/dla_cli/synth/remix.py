@@ -1,6 +1,7 @@
 """The engines that refill real layouts: with other real blocks (`remix`), typeset ones (`typeset`), or both (`mix`)."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import BinaryIO
 
@@ -18,6 +19,7 @@ from dla_cli.synth.stock import MOST_TYPESET, Stock
 from dla_cli.workspace.shelf import Finished, NewPage
 
 _LEAST_SOURCES, _MOST_SOURCES = 250, 2000
+_WORTH_PROCESSES = 500  # pages: more of these is Python than of a best-fit page
 _SPECKS = 25  # the mean number on a page that has some
 _INK_WEIGHT = 0.35  # the deviation of the logarithm of a page's gamma
 
@@ -27,6 +29,7 @@ def make_pages(job: Job, settings: Remix) -> Generator[Finished]:
     typeset_pages = min(MOST_TYPESET, 8 + job.count // 10) if settings.typeset else 0
     stock = Stock.gather(job, _affordable(job), typeset_pages)
     remixer = Remixer(stock.layouts(), stock.pool.classes)
+    job = replace(job, worth_processes=_WORTH_PROCESSES)
     yield from job.paste(partial(_page, stock, remixer, settings), stock.crops.path)
 
 
